@@ -1,0 +1,51 @@
+"""The application: routes, errors and the OpenAPI spec."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from fastapi_offline import FastAPIOffline
+from pydantic.json_schema import models_json_schema
+
+from jackfit import __version__
+from jackfit.api import catalogue, health, problems, selections
+from jackfit.api.service import running
+from jackfit.schemas.problems import Problem
+from jackfit.schemas.selections import SelectionRequest
+from jackfit.settings import Settings
+
+_UNPARSED = (Problem, SelectionRequest)  # schemas that FastAPI does not see in any route
+
+
+def create_app(settings: Settings) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with running(settings) as app.state.service:
+            yield
+
+    app = FastAPIOffline(
+        title="jackfit",
+        version=__version__,
+        summary="Which of several statistical models do the data support?",
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    problems.install(app)
+    for router in (selections.router, catalogue.router):
+        app.include_router(router, prefix="/v1")
+    app.include_router(health.router)
+    app.openapi = cache(lambda: _spec(app))  # type: ignore[method-assign]
+    return app
+
+
+def _spec(app: FastAPI) -> dict[str, Any]:
+    spec = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
+    _, schemas = models_json_schema(
+        [(model, "validation") for model in _UNPARSED], ref_template="#/components/schemas/{model}"
+    )
+    spec["components"]["schemas"] |= schemas["$defs"]
+    return spec

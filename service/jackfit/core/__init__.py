@@ -1,0 +1,1 @@
+"""The statistics: numpy and scipy, with no HTTP, schemas or storage."""

@@ -1,0 +1,23 @@
+"""Array types, and the block size that keeps temporaries in the cache."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+BLOCK = 16384
+
+
+def blocks(length: int, size: int) -> Iterator[slice]:
+    """Cut a range into nearly equal slices of about `size` at most."""
+    count = -(-length // max(size, 1))
+    return (slice(length * k // count, length * (k + 1) // count) for k in range(count))
+
+
+def scalar(value: float) -> Array:
+    return np.array(value, dtype=np.float64)

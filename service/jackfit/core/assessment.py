@@ -1,0 +1,104 @@
+"""One candidate on a batch of samples: its fit, its curvature and all its deletions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core.candidate import Candidate, Uneven, build
+from jackfit.core.curvature import Curvature, curvature
+from jackfit.core.deletions import delete_each
+from jackfit.core.deletions.result import Deletions
+from jackfit.core.edges import on_edge
+from jackfit.core.fitting import Fit, fit
+from jackfit.core.model import Model
+from jackfit.core.observations import Observations
+from jackfit.core.separation import unpredictable_row
+from jackfit.core.solver import SMOOTH
+from jackfit.errors import Unfittable
+
+_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Assessment:
+    model: Model
+    fit: Fit
+    tolerance: float
+
+    @cached_property
+    def smooth(self) -> Mask:
+        return self.fit.best.found & (self.fit.best.edge == SMOOTH)
+
+    @cached_property
+    def local(self) -> Curvature:
+        return curvature(self.model, self.fit.best.theta)
+
+    @cached_property
+    def fitted(self) -> Mask:
+        """Which samples have a maximum. A spread that slides to zero at no cost is not one."""
+        fitted = self.fit.best.found
+        if self.local.flat.any() and not self.model.family.support.discrete:
+            for channel in self.model.channels:
+                if channel.parameter.is_spread:
+                    sliding = np.abs(self.local.flat[:, channel.span]).max(axis=(1, 2)) > 0.1
+                    fitted = fitted & ~(sliding & self.smooth)
+        return fitted
+
+    @cached_property
+    def pointwise(self) -> Array:
+        """(samples, units), on the scale of the modelled response."""
+        values, model, best = self.local.pointwise, self.model, self.fit.best
+        for edge in set(best.edge.tolist()) - {SMOOTH}:
+            terms = on_edge(model, edge).terms(best.theta, model.rows, derivatives=False)
+            values = np.where((best.edge == edge)[:, None], model.by_unit(terms.value), values)
+        return values
+
+    @cached_property
+    def jacobian(self) -> Array | float:
+        """What brings `pointwise` to the scale of the raw response."""
+        return 0.0 if self.model.jacobian is None else self.model.by_unit(self.model.jacobian)
+
+    @cached_property
+    def deletions(self) -> Deletions:
+        deletions = delete_each(self.model, self.fit, self.local, self.pointwise, self.tolerance)
+        for sample in np.flatnonzero(self.smooth & self.local.flat.any(axis=(1, 2))):
+            flat, pointwise = self.local.flat[sample], self.pointwise[sample]
+            if (row := unpredictable_row(self.model, sample, flat, pointwise)) is not None:
+                deletions.held_out[sample, row] = np.nan
+        return deletions
+
+    def overtaking(self) -> Array | None:
+        """For each sample, a deletion's estimate that beats the fit on all the data, or NaN."""
+        deletions = self.deletions
+        lead = deletions.gain + deletions.held_out - self.pointwise
+        ahead = (lead > 1e-6) & self.fitted[:, None] & deletions.refitted
+        if not ahead.any():
+            return None
+        unit = np.where(ahead, lead, 0).argmax(axis=1)
+        theta = deletions.theta[np.arange(len(unit)), :, unit]
+        return np.where(ahead.any(axis=1)[:, None], theta, np.nan)
+
+
+def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
+    assessment = Assessment(model, fit(model), tolerance)
+    for _ in range(_RESTARTS):
+        if not deleting or (better := assessment.overtaking()) is None:
+            break
+        better = np.where(np.isnan(better), assessment.fit.best.theta, better)
+        assessment = Assessment(model, fit(model, better), tolerance)
+    return assessment
+
+
+def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
+    """Models that between them cover every sample that the candidate can be fitted to."""
+    try:
+        yield np.arange(len(data.y)), build(candidate, data)
+    except Unfittable:
+        return
+    except Uneven as uneven:
+        for part in (np.flatnonzero(uneven.marked), np.flatnonzero(~uneven.marked)):
+            for samples, model in models(candidate, data.of_samples(part)):
+                yield part[samples], model

@@ -1,0 +1,103 @@
+"""The criteria. Each is a sum over units plus a penalty, and lower is better.
+
+With L the log-likelihood, t its maximiser and d_i what deleting unit i gains by refitting, the
+jackknife log-likelihood is J = L - sum d_i (Lee and Babu). Its other form, n L - sum L_-i, cancels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Indices
+from jackfit.core.assessment import Assessment
+
+Contributions = Callable[[Assessment], Array]  # (samples, units); not finite where undefined
+
+
+def deviance(a: Assessment) -> Array:
+    return -2 * (a.pointwise + a.jacobian)
+
+
+def jackknife(a: Assessment) -> Array:
+    return deviance(a) + 2 * a.deletions.gain
+
+
+def held_out(a: Assessment) -> Array:
+    scores = -2 * (a.deletions.held_out + a.jacobian)
+    return np.where(np.isfinite(a.deletions.gain), scores, np.nan)
+
+
+def takeuchi(a: Assessment) -> Array:
+    penalty = 2 * np.einsum("spu,spu->su", a.local.pulls, a.local.pulls)
+    return np.where(a.smooth[:, None], deviance(a) + penalty, np.nan)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    title: str
+    formula: str
+    contributions: Contributions
+    penalty: Callable[[int, int], float] = lambda n, p: 0.0
+
+    @property
+    def deletes(self) -> bool:
+        return self.contributions in (jackknife, held_out)
+
+
+def _corrected(n: int, p: int) -> float:
+    return 2 * p * n / (n - p - 1) if n > p + 1 else np.nan
+
+
+def _schwarz(n: int, p: int) -> float:
+    return p * log(n)
+
+
+_ALL = (
+    Criterion("jic", "Jackknife information criterion", "-2J", jackknife),
+    Criterion("ajic", "JIC with Akaike's penalty", "-2J + 2p", jackknife, lambda n, p: 2 * p),
+    Criterion("bjic", "JIC with Schwarz's penalty", "-2J + p log n", jackknife, _schwarz),
+    Criterion("aic", "Akaike's criterion", "-2L + 2p", deviance, lambda n, p: 2 * p),
+    Criterion("aicc", "Corrected AIC", "-2L + 2pn / (n - p - 1)", deviance, _corrected),
+    Criterion("bic", "Bayesian information criterion", "-2L + p log n", deviance, _schwarz),
+    Criterion("mdl", "Minimum description length", "-2L + p log n", deviance, _schwarz),
+    Criterion(
+        "hqic",
+        "Hannan and Quinn's criterion",
+        "-2L + 2p log log n",
+        deviance,
+        lambda n, p: 2 * p * log(log(n)) if n > 1 else np.nan,
+    ),
+    Criterion("tic", "Takeuchi's criterion", "-2L + 2 tr(H^-1 K)", takeuchi),
+    Criterion("cv1", "Leave-one-out cross-validation", "-2 sum l_i(t_-i)", held_out),
+)
+CRITERIA = {criterion.name: criterion for criterion in _ALL}
+
+
+@dataclass(frozen=True)
+class Scores:
+    totals: Array  # (criteria, samples); NaN where there is no score
+    contributions: dict[str, Array]  # by the name of their function, which criteria share
+
+
+def score(a: Assessment, names: list[str]) -> Scores:
+    criteria, data = [CRITERIA[name] for name in names], a.model.data
+    parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
+    sums = {key: (part * data.copies).sum(axis=1) for key, part in parts.items()}
+    totals = np.array(
+        [sums[c.contributions.__name__] + c.penalty(data.n, a.model.size) for c in criteria]
+    )
+    return Scores(np.where(np.isfinite(totals) & a.fitted, totals, np.nan), parts)
+
+
+TIE = 1e-6
+
+
+def winners(totals: Array, sizes: Array, name_ranks: Array) -> Indices:
+    """Along the first axis, the best candidate, or -1. Ties go to fewer parameters, then the name."""
+    scored = np.where(np.isnan(totals), np.inf, totals)
+    least = scored.min(axis=0)
+    preference = np.where(scored <= least + TIE, sizes * len(totals) + name_ranks, np.inf)
+    return np.where(np.isfinite(least), preference.argmin(axis=0), -1)

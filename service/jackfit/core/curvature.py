@@ -1,0 +1,94 @@
+"""The likelihood around a smooth maximum: whitened axes, and each unit's pull and leverage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.jet import Jet
+from jackfit.core.model import Model, State
+from jackfit.core.rows import Rows
+
+_FLAT = 1e-7
+
+
+@dataclass(frozen=True)
+class Curvature:
+    theta: Array  # (samples, p)
+    state: State
+    held: Mask  # (samples, constraints): those that bind
+    axes: Array  # (samples, p, p): columns of one standard error each; zero where held or flat
+    flat: Array  # (samples, p, p): columns along which the likelihood does not change, or zero
+    pointwise: Array  # (samples, units)
+    scores: Array  # (samples, p, units)
+    pulls: Array  # the scores along the axes
+    leverage: Array  # (samples, units)
+
+    @property
+    def covariance(self) -> Array:
+        return self.axes @ self.axes.swapaxes(1, 2)
+
+    def first_steps(self) -> Array:
+        """(samples, p, units): about how far along the axes each deletion moves the estimate."""
+        return self.pulls / (np.clip(self.leverage, -1, 0.9) - 1)[:, None]
+
+
+def curvature(model: Model, theta: Array) -> Curvature:
+    samples, size = theta.shape
+    state, parts = State.zeros(samples, size), []
+    for span in blocks(model.rows.count, max(BLOCK // samples, 512)):
+        rows = model.rows.take(span)
+        parts.append((rows, model.terms(theta, rows)))
+        model.accumulate(parts[-1][1], rows, rows.weights, state, slice(None))
+    held = model.region.touching(theta)
+    if held.any():
+        held = model.region.binding(held, state.gradient)
+    axes, flat = principal_axes(model, state.hessian, held)
+    covariance = axes @ axes.swapaxes(1, 2)
+    pointwise, scores, leverage = (
+        model.by_unit(pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1))
+        for pieces in (
+            [np.broadcast_to(terms.value, (samples, rows.count)) for rows, terms in parts],
+            [model.row_scores(terms, rows, samples) for rows, terms in parts],
+            [_leverage(model, terms, rows, covariance) for rows, terms in parts],
+        )
+    )
+    pulls = axes.swapaxes(1, 2) @ scores
+    return Curvature(theta, state, held, axes, flat, pointwise, scores, pulls, leverage)
+
+
+def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Array]:
+    """The whitened axes and the flat ones."""
+    n, size = model.data.n, model.size
+    information = -np.where(np.isfinite(hessian), hessian, 0)
+    free = None
+    if held.any():
+        free = model.region.projector(held)
+        information = free @ information @ free + n * (np.eye(size) - free)
+    # A log or a logit has a scale of its own, on which flat means something. A location has none.
+    unit = np.ones((len(hessian), size))
+    diagonal = np.abs(np.diagonal(information, axis1=1, axis2=2)) / n
+    for span in model.spans:
+        if span.stop > span.start:
+            typical = diagonal[:, span].mean(axis=1, keepdims=True)
+            in_units = np.isinf(model.region.reach[0, span.start])
+            excess = typical if in_units else np.maximum(typical / 1e4, 1)
+            unit[:, span] = 1 / np.sqrt(np.where(excess > 0, excess, 1))
+    values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
+    vectors = vectors * unit[:, :, None]
+    is_flat = (values < np.maximum(_FLAT, 1e-14 * values[:, -1:]))[:, None]
+    axes = np.where(is_flat, 0, vectors / np.sqrt(values)[:, None])
+    return axes if free is None else free @ axes, vectors * is_flat
+
+
+def _leverage(model: Model, terms: Jet, rows: Rows, covariance: Array) -> Array:
+    """Each row's share of the information: the trace of the covariance times its own."""
+    leverage = np.zeros((len(covariance), rows.count))
+    for (k, m), bend in terms.hessian.items():
+        block = covariance[:, model.spans[k], model.spans[m]] * (1 if k == m else 2)
+        left, right = rows.designs[k], rows.designs[m]
+        spread = block if right is None else block @ right.transpose(1, 0, 2)
+        leverage -= bend * (
+            spread[:, 0] if left is None else np.einsum("psr,spr->sr", left, spread)
+        )
+    return leverage

@@ -1,0 +1,106 @@
+"""Every deletion's maximum: the highest reached from any mode of the fit that could overtake."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jackfit.core.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.curvature import Curvature, curvature
+from jackfit.core.deletions import fast, linear
+from jackfit.core.deletions.exact import record, refit_units
+from jackfit.core.deletions.result import Deletions
+from jackfit.core.edges import edge_maxima, within_reach
+from jackfit.core.families.base import Edge
+from jackfit.core.fitting import Fit, search
+from jackfit.core.model import Model
+from jackfit.core.rows import Problems
+from jackfit.core.solver import SMOOTH, Maxima
+
+_FEW_UNITS = 200
+
+
+def delete_each(
+    model: Model, fit: Fit, local: Curvature, pointwise: Array, tolerance: float
+) -> Deletions:
+    """`local` is the curvature at the highest smooth mode, and `pointwise` is at the fit itself."""
+    fitted, smooth = fit.best.found, fit.best.found & (fit.best.edge == SMOOTH)
+    total = pointwise @ model.data.copies
+    rest = total[:, None] - pointwise
+    best = from_mode(model, local, np.broadcast_to(smooth[:, None], rest.shape), tolerance)
+    for rank, mode in enumerate(fit.modes):
+        rivals = mode.found & fitted & (~smooth if rank == 0 else True)
+        if rivals.any():
+            theta = np.where(rivals[:, None], mode.theta, local.theta)
+            _try_rival(model, curvature(model, theta), rivals, rest, best, tolerance)
+    if model.edges:
+        _try_edges(model, fit, rest, best)
+    # Lower than where it began, a deletion has diverged and then settled for something else.
+    best.gain[best.gain < -1e-6] = -np.inf
+    return best
+
+
+def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) -> Deletions:
+    samples, size, units = local.scores.shape
+    out = Deletions.none(samples, size, units)
+    if not wanted.any():
+        return out
+    if tolerance and linear.applies(model):
+        wanted = wanted & linear.by_hat_matrix(model, local, out)
+    elif tolerance and (order := fast.first_order(model, units)):
+        if wanted.sum() > 20 * samples:
+            fast.by_polynomial(model, local, wanted, out, tolerance, order)
+            return out
+    if wanted.any():
+        guess = local.theta[..., None] + local.axes @ local.first_steps()
+        refit_units(model, local, wanted, guess, out, tolerance)
+    return out
+
+
+def _try_rival(
+    model: Model, local: Curvature, rivals: Mask, rest: Array, best: Deletions, tolerance: float
+) -> None:
+    behind = rest - (local.state.value[:, None] - local.pointwise)
+    reach = np.square(local.first_steps()).sum(axis=1)
+    # A deletion gains about half its squared step, unless it moves far.
+    hope = 2 * reach + np.where((reach > 0.2) | (local.leverage > 0.3), 3, 1e-3)
+    wanted = rivals[:, None] & ~(hope < behind + best.gain)
+    if wanted.any():
+        found = from_mode(model, local, wanted, tolerance / 2)
+        best.improve(replace(found, gain=np.where(wanted, found.gain - behind, -np.inf)))
+
+
+def _try_edges(model: Model, fit: Fit, rest: Array, best: Deletions) -> None:
+    fitted = fit.best.found[:, None]
+    rough = fitted & (fit.best.edge != SMOOTH)[:, None]
+    last, found = best.theta[:, -1:].sum(axis=1), best.gain > -np.inf
+    for k, edge in enumerate(model.edges):
+        wanted = fitted & (rough | within_reach(model, edge, last, found))
+        size = (
+            rest.size
+            if model.is_plain and model.data.groups is None
+            else 16 * BLOCK // rest.shape[1]
+        )
+        for problems in _deletions(wanted, size):
+            _offer(model, problems, edge_maxima(model, k, problems), rest, best)
+    if isinstance(model.family, Edge):
+        return
+    # Without the value at the wall, a fit that was on an edge may come off it.
+    wanted = rough & ~found
+    if rest.shape[1] > _FEW_UNITS:
+        wanted &= best.gain >= np.partition(best.gain, -5)[:, -5, None]
+    for problems in _deletions(wanted, rest.size):
+        maxima = Maxima.none(len(problems), model.size)
+        search(model, problems, maxima, np.arange(len(problems)))
+        _offer(model, problems, maxima, rest, best)
+
+
+def _deletions(wanted: Mask, size: int) -> list[Problems]:
+    samples, units = np.nonzero(wanted)
+    return [Problems(samples[part], units[part, None]) for part in blocks(len(units), size)]
+
+
+def _offer(model: Model, problems: Problems, maxima: Maxima, rest: Array, best: Deletions) -> None:
+    assert problems.left_out is not None
+    found = Deletions.none(*best.theta.shape)
+    record(model, problems, maxima, rest[problems.sample, problems.left_out[:, 0]], found)
+    best.improve(found)

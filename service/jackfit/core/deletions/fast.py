@@ -1,0 +1,172 @@
+"""All deletions in O(n): the full likelihood is a polynomial, and the unit left out stays exact.
+
+The units that move the estimate most, or that change most with the polynomial's last term, are then
+refitted. Their errors calibrate a bound on the rest, and more are refitted until it is small enough.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
+from jackfit.core.curvature import Curvature
+from jackfit.core.deletions.exact import refit_units
+from jackfit.core.deletions.polynomial import Polynomial, expand, passes
+from jackfit.core.deletions.result import Deletions
+from jackfit.core.model import Model
+
+_SAFETY = 4
+_ITERATIONS = 12
+_SMALL = 16_000  # units times rows, below which refitting everything is as quick
+
+
+@dataclass(frozen=True)
+class _Trust:
+    """(samples, units): the signs of how wrong each approximate deletion may be."""
+
+    square: Array  # |z|^2; NaN where the iteration did not settle
+    change: Array  # what the polynomial's last term does to the held-out likelihood
+    residual: Array  # what the iteration left undone
+
+
+def first_order(model: Model, units: int) -> int | None:
+    """The order of polynomial to begin with, or None where refitting costs less."""
+    size, rows = model.size, model.rows.count
+    if not size or units * rows <= _SMALL or units < 2 * size + 10:
+        return None
+    return 4 if units < 1500 + 200 * size and _affordable(model, units) else 3
+
+
+def _affordable(model: Model, refits: float) -> bool:
+    """Whether the fourth order costs less than this many refits."""
+    return passes(model.size, 4) + model.size**4 / 600 < 1.5 * refits
+
+
+def by_polynomial(
+    model: Model, local: Curvature, wanted: Mask, out: Deletions, tolerance: float, order: int
+) -> None:
+    copies = model.data.copies
+    steps = local.first_steps()
+    length = np.einsum("spu,spu->su", steps, steps)
+    typical = np.sqrt(np.minimum(length, 1).mean(axis=1))
+    polynomial = expand(model, local, order, typical)
+    guess = Deletions.none(*out.theta.shape)
+    trust = _solve(model, local, polynomial, steps, guess, tolerance / copies.sum())
+    done = out.refitted
+    trusted = (trust.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, guess)
+    pending = wanted & trusted & ~done
+    np.copyto(out.gain, guess.gain, where=pending)
+    np.copyto(out.held_out, guess.held_out, where=pending)
+    np.copyto(out.theta, guess.theta, where=pending[:, None])
+
+    signs = [trust.square ** ((order + 1) / 2), trust.change]
+    # Each term is smaller than the one before by about the same factor.
+    floor = trust.change * (trust.change / (trust.square + 1e-300)) ** (1 / (order - 2))
+    noise = 4e-15 * (np.abs(local.pointwise) @ copies + model.data.n)[:, None]
+    chosen = wanted & ~trusted & ~done
+    unsettled, count = pending.any(axis=1), max(2, 1500 // model.rows.count)
+    while True:
+        tops = [_top(sign, pending & unsettled[:, None], count) for sign in signs]
+        chosen |= tops[0] | tops[1]
+        refit_units(model, local, chosen, guess.theta, out, tolerance)
+        pending &= ~chosen
+        missed = np.maximum(
+            np.abs(out.held_out - guess.held_out) - trust.residual, np.abs(out.gain - guess.gain)
+        )
+        missed = np.maximum(missed - noise, 0)
+        bound = floor
+        for sign, top in zip(signs, tops, strict=True):
+            ratio = np.where(top & (sign > 0), missed / sign, 0).max(axis=1, keepdims=True)
+            bound = np.maximum(bound, ratio * sign)
+        bound = np.where(pending, 2 * copies * (_SAFETY * bound + trust.residual), 0)
+        out.error[unsettled] = bound.sum(axis=1)[unsettled]
+        unsettled &= ~(out.error <= tolerance)
+        if not unsettled.any():
+            return None
+        # How many of the worst would have to go, by the present bound.
+        left = np.sort(np.nan_to_num(bound[unsettled], nan=np.inf)).cumsum(axis=1)
+        needed = int((left > tolerance).sum(axis=1).max())
+        if order == 3 and _affordable(model, needed / 3 - 4):
+            return by_polynomial(model, local, wanted, out, tolerance, 4)
+        count, chosen = int(np.clip(needed, count, 3 * count)), np.zeros_like(chosen)
+
+
+def _top(sign: Array, among: Mask, count: int) -> Mask:
+    top = np.zeros_like(among)
+    count = min(count, among.shape[1])
+    index = np.argpartition(np.where(among, sign, -1), -count, axis=1)[:, -count:]
+    top[np.arange(len(top))[:, None], index] = True
+    return top & among
+
+
+def _keeps_its_face(model: Model, local: Curvature, guess: Deletions) -> Mask | bool:
+    """Whether a deletion is well clear of meeting a constraint, or of leaving one that binds."""
+    region = model.region
+    if not len(region.levels):
+        return True
+    slack = region.normals @ guess.theta - region.levels[:, None]
+    clear: Mask = slack > 0.2 * region.slack(local.theta)[..., None]
+    if local.held.any():
+        duals = region.duals(local.held).swapaxes(1, 2)
+        shift = guess.theta - local.theta[..., None]
+        before = duals @ local.state.gradient[..., None]
+        after = before + duals @ (local.state.hessian @ shift - local.scores)
+        clear = np.where(local.held[..., None], after < 0.3 * before, clear)
+    return clear.all(axis=1)
+
+
+def _solve(
+    model: Model,
+    local: Curvature,
+    polynomial: Polynomial,
+    steps: Array,
+    out: Deletions,
+    tolerance: float,
+) -> _Trust:
+    """Maximise the polynomial less each unit's own likelihood, by secant steps from `steps`."""
+    samples, size, units = steps.shape
+    trust = _Trust(*np.full((3, samples, units), np.nan))
+    whiten = local.axes.swapaxes(1, 2)
+    slope = whiten @ local.state.gradient[..., None]
+    for block in blocks(units, max(2 * BLOCK // (samples * (size + 1)), 256)):
+        index: Indices | slice = block
+        z = moved = steps[..., block]
+        before = -local.pulls[..., block]
+        for _ in range(_ITERATIONS):
+            theta = local.theta[..., None] + local.axes @ z
+            own, scores = model.left_out(theta, index)
+            pull = whiten @ scores
+            cubic, quartic = polynomial.gradients(z)
+            residual = cubic - z - pull + slope
+            value = _dot(z, cubic / 3 - z / 2 + slope)
+            if quartic is not None:
+                residual += quartic
+                value += _dot(z, quartic) / 4
+            rate = _dot(moved, moved) / _dot(moved, before - residual)
+            rate = np.where((rate > 0.2) & (rate < 5), rate, 1)
+            moved = residual * rate[:, None]
+            square, left = _dot(z, z), _dot(residual, residual)
+            shrink = np.sqrt(left / (_dot(before, before) + 1e-300)) + np.abs(rate - 1) / 2
+            undone = (
+                np.sqrt(left * square) * np.minimum(2 * shrink + np.sqrt(square) / 20, 1) + left
+            )
+            last = cubic if quartic is None else quartic
+
+            out.gain[:, index] = value - (own - local.pointwise[:, index]) + left * rate / 2
+            out.held_out[:, index] = own + _dot(pull, moved)
+            out.theta[:, :, index] = theta + local.axes @ moved
+            trust.change[:, index] = np.sqrt(_dot(last, last) * square)
+            trust.residual[:, index] = undone
+            trust.square[:, index] = np.where(left < 1e-4 * square + 1e-20, square, np.nan)
+
+            going = np.flatnonzero(((undone > tolerance / 10) & (square < 1)).any(axis=0))
+            if not len(going):
+                break
+            index = going + index.start if isinstance(index, slice) else index[going]
+            z, moved, before = (a.take(going, axis=-1) for a in (z + moved, moved, residual))
+    return trust
+
+
+def _dot(a: Array, b: Array) -> Array:
+    product: Array = np.einsum("spu,spu->su", a, b)
+    return product

@@ -1,0 +1,110 @@
+"""Maxima at a kink or a wall: in closed form, or as the limit of ever sharper smooth problems."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core.families.base import Edge, Family
+from jackfit.core.model import Model
+from jackfit.core.rows import Problems
+from jackfit.core.samples import LeftOneOut, Sample, Summaries
+from jackfit.core.solver import SMOOTH, Maxima, maximise
+from jackfit.core.starts import starts
+
+_RIVAL = 15  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
+_SOFTNESS = [10.0**-k for k in range(10)]
+
+
+def on_edge(model: Model, edge: int) -> Model:
+    """The model whose likelihood holds on one of this one's edges."""
+    if edge == SMOOTH:
+        return model
+    region = model.region
+    if getattr(model.edges[edge], "shape", None) is not None and len(region.levels):
+        walls = region.approach < 1
+        free = ~region.normals[walls].any(axis=0)
+        region = replace(
+            region,
+            normals=region.normals[~walls],
+            levels=region.levels[~walls],
+            approach=region.approach[~walls],
+            lower=np.where(free, region.lower, -np.inf),
+            upper=np.where(free, region.upper, np.inf),
+            _faces={},
+        )
+    return replace(model, family=model.edges[edge], region=region)
+
+
+def within_reach(model: Model, edge: Family, last: Array, found: Mask) -> Mask:
+    """Whether an edge could beat climbs whose last coordinate, the shape, ended at these values."""
+    if edge is model.family or not isinstance(edge, Edge):
+        return ~found
+    return ~found | (model.data.n * edge.distance(last) < _RIVAL)
+
+
+def try_edges(model: Model, problems: Problems, best: Maxima) -> None:
+    """Replace each problem's maximum by the one on an edge, wherever that is higher."""
+    last, found = best.theta[:, -1:].sum(axis=1), best.found
+    for k, edge in enumerate(model.edges):
+        wanted = np.flatnonzero(within_reach(model, edge, last, found))
+        if len(wanted):
+            best.improve(wanted, edge_maxima(model, k, problems[wanted]))
+
+
+def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
+    model = on_edge(model, edge)
+    maxima = _closed_form(model, problems) or _sharpened(model, problems)
+    maxima.edge[:] = edge
+    return maxima
+
+
+def _closed_form(model: Model, problems: Problems) -> Maxima | None:
+    if not isinstance(model.family, Edge) or not model.is_plain:
+        return None
+    summaries: Summaries
+    index: tuple[Indices, Indices | int]
+    left_out = problems.left_out
+    if left_out is not None and left_out.shape[1] == 1 and model.data.groups is None:
+        summaries = LeftOneOut(model.rows.y, model.rows.weights)
+        count: Array | int = model.data.n - 1
+        index, shape = (problems.sample, left_out[:, 0]), model.rows.y.shape
+    else:
+        weights = model.weights(problems)
+        summaries = Sample(model.rows.of_samples(problems.sample).y, weights)
+        count = model.data.n if weights is None else weights.sum(axis=1)
+        index, shape = (np.arange(len(problems)), 0), (len(problems), 1)
+    fixed = model.fixed(model.rows)
+    form = model.family.closed_form(summaries, fixed)
+    if form is None:
+        return None
+    maxima = Maxima.none(len(problems), model.size)
+    free = [value for value, known in zip(form[0], fixed, strict=True) if known is None]
+    for k, value in enumerate(free):
+        maxima.theta[:, k] = np.broadcast_to(value, shape)[index]
+    total = count * np.broadcast_to(form[1], shape)[index]
+    lower, upper = model.region.lower[problems.sample], model.region.upper[problems.sample]
+    inside = ((maxima.theta > lower) & (maxima.theta < upper)).all(axis=1)
+    maxima.value[:] = np.where(np.isfinite(total) & inside, total, -np.inf)
+    return maxima
+
+
+def _sharpened(model: Model, problems: Problems) -> Maxima:
+    options = starts(model, problems)
+    soft = replace(model, softness=_SOFTNESS[0])
+    flat = options.reshape(-1, model.size)
+    value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
+    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
+    theta = before = options[np.arange(len(problems)), best]
+    for softness in _SOFTNESS:
+        soft = replace(model, softness=softness)
+        # Near its end the path of maxima is straight, so look ahead along it.
+        ahead = theta + (theta - before) / 10
+        values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
+        start = np.where((values[0] > values[1])[:, None], ahead, theta)
+        maxima = maximise(soft, problems, start, precision=softness / 100)
+        before = theta if softness < _SOFTNESS[0] else maxima.theta
+        theta = np.where(maxima.found[:, None], maxima.theta, np.nan)
+    value = model.state(maxima.theta, problems, derivatives=False).value
+    maxima.value[:] = np.where(maxima.found & np.isfinite(value), value, -np.inf)
+    return maxima

@@ -1,0 +1,46 @@
+"""The registry. The API, the catalogue and the test battery all read it."""
+
+from jackfit.core.families.base import Family
+from jackfit.core.families.beta import Beta
+from jackfit.core.families.binomial import Binomial
+from jackfit.core.families.cauchy import Cauchy
+from jackfit.core.families.exponential import Exponential
+from jackfit.core.families.gamma import Gamma
+from jackfit.core.families.generalized_pareto import GeneralizedPareto
+from jackfit.core.families.geometric import Geometric
+from jackfit.core.families.gev import GEV
+from jackfit.core.families.gumbel import Gumbel
+from jackfit.core.families.inverse_gaussian import InverseGaussian
+from jackfit.core.families.logistic import Logistic
+from jackfit.core.families.loglogistic import Loglogistic
+from jackfit.core.families.lognormal import Lognormal
+from jackfit.core.families.negative_binomial import NegativeBinomial
+from jackfit.core.families.normal import Normal
+from jackfit.core.families.poisson import Poisson
+from jackfit.core.families.student_t import StudentT
+from jackfit.core.families.weibull import Weibull
+
+_ALL: tuple[Family, ...] = (
+    Normal(),
+    Cauchy(),
+    Logistic(),
+    StudentT(),
+    Gumbel(),
+    GEV(),
+    Lognormal(),
+    Exponential(),
+    Gamma(),
+    InverseGaussian(),
+    Weibull(),
+    Loglogistic(),
+    GeneralizedPareto(),
+    Beta(),
+    Binomial(),
+    Poisson(),
+    Geometric(),
+    NegativeBinomial(),
+)
+FAMILIES = {family.name: family for family in _ALL}
+SETS = {
+    name: [family for family in _ALL if name in family.sets] for name in ("continuous", "counts")
+}

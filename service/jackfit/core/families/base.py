@@ -1,0 +1,155 @@
+"""What a family provides. Nothing here is summed, so pointwise values stay available."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Mask
+from jackfit.core.jet import Jet
+from jackfit.core.links import IDENTITY, LOG, LOGIT, Link
+from jackfit.core.samples import Sample, Summaries
+from jackfit.core.special import softplus
+
+Statistics: TypeAlias = tuple[Array, ...]
+Fixed: TypeAlias = Sequence[Array | None]  # each parameter's working value, where it is fixed
+Start: TypeAlias = tuple[Array | float, ...]
+ScipyForm: TypeAlias = tuple[str, dict[str, Array]]
+UNBOUNDED = (-np.inf, np.inf)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`bounds`, `limits` and `reach` are on the working scale, in which the density is written."""
+
+    name: str
+    link: Link = IDENTITY  # for predictors, by default; it also gives the parameter's range
+    estimated_as: Link | None = None  # the working scale, where it is not the link's
+    bounds: tuple[float, float] = UNBOUNDED  # a maximum may lie on these
+    limits: tuple[float, float] = UNBOUNDED  # a path that passes these is diverging
+    in_units: bool = False  # the limits count from the log of the response's magnitude
+    is_spread: bool = False  # at one end of its range the distribution collapses to a point
+    reach: float = 1.5  # the longest first step
+    at_bound: str = "is at the end of its range"
+    default: float | None = None  # if set, the parameter is never estimated
+
+    @property
+    def working(self) -> Link:
+        return self.estimated_as or self.link
+
+
+@dataclass(frozen=True)
+class Support:
+    description: str
+    lower: float = -np.inf
+    upper: float = np.inf
+    closed: bool = False
+    discrete: bool = False
+
+    def excludes(self, y: Array) -> Mask:
+        if not self.closed:
+            return ~((y > self.lower) & (y < self.upper))
+        outside = ~((y >= self.lower) & (y <= self.upper))
+        return outside | (y != np.floor(y)) if self.discrete else outside
+
+
+REAL = Support("finite numbers")
+POSITIVE = Support("values above 0", 0)
+NON_NEGATIVE = Support("values of 0 or more", 0, closed=True)
+COUNTS = Support("whole numbers from 0", 0, closed=True, discrete=True)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A rough fit of the first parameter, on its working scale, from which to start."""
+
+    y: Array
+    fitted: Array
+    residuals: Sample  # of the pseudo-response
+    fixed: Fixed
+
+
+class Family(ABC):
+    name: str
+    parameters: tuple[Parameter, ...]
+    support = REAL
+    sets: tuple[str, ...] = ()
+    shifts = False  # the density depends on y only through y less the first parameter
+    heavy_tailed = False  # a regression, or a fixed scale, can have several maxima
+    least_squares = False  # the pseudo-response is normal
+    edges: tuple["Edge", ...] = ()
+
+    def excludes(self, y: Array, fixed: Fixed) -> Mask:
+        return self.support.excludes(y)
+
+    def statistics(self, y: Array, fixed: Fixed) -> Statistics:
+        """What the density needs of y, computed once."""
+        return (y,)
+
+    @abstractmethod
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        """With every constant, at the working parameters; NaN or -inf where y is impossible."""
+
+    @abstractmethod
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        """log P(Y > y) or log P(Y <= y), for y within the support."""
+
+    def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
+        """y on the working scale of the first parameter."""
+        return self.parameters[0].working.forward(y)
+
+    @abstractmethod
+    def starts(self, trend: Trend) -> list[Start]:
+        """Working values to climb from. The first of each is added to the trend."""
+
+    def scipy(self, *natural: Array) -> ScipyForm | None:
+        """The name and arguments of the same distribution in scipy.stats, if it has one."""
+        return None
+
+    def in_scipy(self, at: Sequence[Array]) -> tuple[Any, dict[str, Array]] | None:
+        form = self.scipy(*self.natural(at))
+        if form is None:
+            return None
+        from scipy import stats  # slow to import, and no fit needs it
+
+        return getattr(stats, form[0]), form[1]
+
+    def natural(self, at: Sequence[Array]) -> list[Array]:
+        return [p.working.natural(value) for p, value in zip(self.parameters, at, strict=True)]
+
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        """A smooth stand-in that tends to the log-density as `softness` goes to 0.
+
+        This one is a barrier, for a link that lets the first parameter reach the end of its range.
+        """
+        working = self.parameters[0].working
+        barrier = at[0] - 2 * softplus(at[0]) if working is LOGIT else at[0]
+        return self.log_density(y, at) + softness * barrier
+
+
+class Edge(Family):
+    """A likelihood whose maximum is at a kink or a wall, where Newton's method does not apply.
+
+    It is a family in its own right, or the limit of another at the end of a shape's range.
+    """
+
+    shape: float | None = None  # the working value of the last parameter, for a limit
+
+    @abstractmethod
+    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
+        """Without predictors: the working estimates and the log-likelihood per observation."""
+
+    def distance(self, shape: Array) -> Array:
+        """Roughly what one observation loses in moving to this limit from a working shape."""
+        return np.zeros_like(shape)
+
+
+def log_mean_start(trend: Trend) -> Array:
+    """The shift that makes a log-linear trend match the mean of y."""
+    mean = trend.residuals.mean
+    return np.log(np.maximum(mean(trend.y), 1e-300) / mean(np.exp(trend.fitted)))
+
+
+MEAN = Parameter("mean", LOG)

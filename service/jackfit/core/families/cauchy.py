@@ -1,0 +1,29 @@
+"""Cauchy: log f = -log(pi (1 + z^2)) - log scale, with z = (y - loc) / scale."""
+
+import numpy as np
+
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import ScipyForm, Start, Trend
+from jackfit.core.families.location_scale import LocationScale, of_z
+from jackfit.core.jet import Jet
+
+
+class Cauchy(LocationScale):
+    name = "cauchy"
+    sets = ("continuous",)
+    heavy_tailed = True
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        inverse = 1 / (1 + z * z)
+        slope = -2 * z * inverse
+        return of_z(np.log(inverse * (1 / np.pi)), slope, slope * slope - 2 * inverse)
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        return np.log(np.arctan2(1, z if upper else -z) / np.pi)
+
+    def starts(self, trend: Trend) -> list[Start]:
+        # With both parameters free and no predictors there is one maximum (Copas 1975).
+        return [(trend.residuals.median(), np.log(trend.residuals.half_spread()))]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "cauchy", {"loc": natural[0], "scale": natural[1]}

@@ -1,0 +1,84 @@
+"""Generalized Pareto from 0 (Coles 2001, chapter 4). A shape above 0 is the heavy tail.
+
+log f = -(1 + shape) A - log scale, with A = log(1 + shape y / scale) / shape.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import (
+    NON_NEGATIVE,
+    Edge,
+    Family,
+    Fixed,
+    ScipyForm,
+    Start,
+    Statistics,
+    Trend,
+)
+from jackfit.core.families.exponential import log_above_zero
+from jackfit.core.families.gev import ON_THE_WALL, TAIL_SHAPE, reduced
+from jackfit.core.families.location_scale import SCALE
+from jackfit.core.jet import Jet
+from jackfit.core.samples import Summaries
+from jackfit.core.special import log1mexp, scaled_log1p
+
+
+class _Excesses(Family):
+    name = "generalized_pareto"
+    parameters = (SCALE, TAIL_SHAPE)
+    support = NON_NEGATIVE
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        survival = -reduced(y * np.exp(-at[0]), at[1])
+        return survival if upper else log1mexp(survival)
+
+    def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
+        return log_above_zero(y)
+
+
+class UniformFromZero(_Excesses, Edge):
+    """The limit at shape -1."""
+
+    shape = -1.0
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return np.where(y[0] * np.exp(-at[0].value) <= 1 + ON_THE_WALL, 0, -np.inf) - at[0]
+
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        return softness * jet.log1p(-y[0] * jet.exp(-at[0])) - at[0]
+
+    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
+        end = np.log(y.greatest())
+        if fixed[0] is not None:
+            return (fixed[0], -1.0), np.where(end <= fixed[0], -fixed[0], -np.inf)
+        return (end, -1.0), -end
+
+    def starts(self, trend: Trend) -> list[Start]:
+        return [(trend.residuals.greatest() + 0.5, -1.0)]
+
+    def distance(self, shape: Array) -> Array:
+        return np.square(shape + 1) / 2
+
+
+class GeneralizedPareto(_Excesses):
+    edges = (UniformFromZero(),)
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        log_scale, shape = at
+        return (-1 - shape) * scaled_log1p(shape, y[0] * jet.exp(-log_scale)) - log_scale
+
+    def starts(self, trend: Trend) -> list[Start]:
+        excess = trend.residuals.of(trend.y * np.exp(-trend.fitted))
+        short = -0.5 if trend.fixed[1] is None else np.minimum(trend.fixed[1].min(), -0.5)
+        return [
+            (np.log(excess.moments[0]), 0.0),
+            (np.log(excess.median()), 1.0),
+            (np.log(excess.greatest() * -short * 1.2), short),
+        ]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "genpareto", {"c": natural[1], "scale": natural[0]}

@@ -1,0 +1,121 @@
+"""Generalized extreme value (Coles 2001, chapter 3). A shape above 0 is the heavy tail.
+
+log f = -(1 + shape) A - exp(-A) - log scale, with A = log(1 + shape z) / shape.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import (
+    Edge,
+    Fixed,
+    Parameter,
+    ScipyForm,
+    Start,
+    Statistics,
+    Trend,
+)
+from jackfit.core.families.gumbel import Gumbel
+from jackfit.core.families.location_scale import LOC, SCALE, LocationScale, of_z
+from jackfit.core.jet import Jet
+from jackfit.core.samples import Summaries
+from jackfit.core.special import log1p_over
+
+# Below -1 the likelihood is unbounded. The limit at -1 is an edge, found apart from the climb.
+TAIL_SHAPE = Parameter(
+    "shape",
+    bounds=(-1, np.inf),
+    limits=(-np.inf, 20),
+    reach=0.4,
+    at_bound="is -1, its lower bound, where the distribution ends at the largest value",
+)
+ON_THE_WALL = 1e-12  # rounding can put the largest value just past the end
+
+
+def reduced(z: Array, shape: Array) -> Array:
+    """A, which is infinite past an end of the support."""
+    return np.where(shape * z <= -1, np.copysign(np.inf, z), log1p_over(shape, z)[0])
+
+
+class ReversedExponential(LocationScale, Edge):
+    """The limit at shape -1: an exponential running down from loc + scale."""
+
+    name = "gev"
+    parameters = (LOC, SCALE, TAIL_SHAPE)
+    shape = -1.0
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        return of_z(np.where(z <= 1 + ON_THE_WALL, z - 1, -np.inf), 1.0, 0.0)
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        return Gumbel().standard_tail(-np.log1p(-np.minimum(z, 1)), upper)
+
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        slack = 1 - (y[0] - at[0]) * jet.exp(-at[1])
+        return softness * jet.log(slack) - slack - at[1]
+
+    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
+        if fixed[0] is not None:
+            return None
+        end, mean = y.greatest(), y.mean(y.values)
+        scale = end - mean if fixed[1] is None else np.exp(fixed[1])
+        return (end - scale, np.log(scale), -1.0), -np.log(scale) - (end - mean) / scale
+
+    def starts(self, trend: Trend) -> list[Start]:
+        end, mean = trend.residuals.greatest(), trend.residuals.moments[0]
+        return [(end, np.log(end - mean + np.abs(end)), -1.0)]
+
+    def distance(self, shape: Array) -> Array:
+        return np.square(shape + 1) / 2
+
+
+class GEV(LocationScale):
+    name = "gev"
+    parameters = (LOC, SCALE, TAIL_SHAPE)
+    sets = ("continuous",)
+    edges = (ReversedExponential(),)
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        (xi,) = shape
+        a, d_a, d2_a, inverse = log1p_over(xi, z)
+        decay = np.exp(-a)
+        pull = decay - (1 + xi)
+        pulled = pull * inverse
+        drift = decay * d_a + 1
+        return Jet(
+            -(1 + xi) * a - decay,
+            {0: pulled, 1: pull * d_a - a},
+            {
+                (0, 0): (decay + xi * pull) * inverse * -inverse,
+                (0, 1): (drift + z * pulled) * -inverse,
+                (1, 1): pull * d2_a - d_a * (drift + 1),
+            },
+        )
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        return Gumbel().standard_tail(reduced(z, shape[0]), upper)
+
+    def starts(self, trend: Trend) -> list[Start]:
+        residuals = trend.residuals
+        loc, log_scale = Gumbel().starts(trend)[0]
+        # Three quantiles, equally spaced in A, give the shape in closed form.
+        low, middle, high = (residuals.quantile(np.exp(-np.exp(-a))) for a in (-0.8, 0.5, 1.8))
+        xi = np.clip(np.log((high - middle) / (middle - low)) / 1.3, -0.7, 5) + 1e-3
+        if trend.fixed[2] is not None:
+            xi = residuals.mean(trend.fixed[2] + 0 * residuals.values)
+        scale = (high - low) * xi / (np.expm1(1.8 * xi) - np.expm1(-0.8 * xi))
+        scale = np.where(scale > 0, scale, np.exp(log_scale))
+        centre = middle - scale * np.expm1(0.5 * xi) / xi
+        # The support must hold every value.
+        far = np.maximum(xi * (centre - residuals.least()), xi * (centre - residuals.greatest()))
+        if trend.fixed[1] is not None:
+            given = residuals.of(np.exp(trend.fixed[1]) + 0 * residuals.values).least()
+            centre = centre - np.maximum(far - 0.8 * given, 0) / xi
+        return [(loc, log_scale, 0.0), (centre, np.log(np.maximum(scale, 1.2 * far)), xi)]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        loc, scale, shape = natural
+        return "genextreme", {"c": -shape, "loc": loc, "scale": scale}

@@ -1,0 +1,97 @@
+"""Families that are one standard density, shifted and stretched, in y or in log y."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import POSITIVE, Family, Fixed, Parameter, Start, Statistics, Trend
+from jackfit.core.jet import Jet, Slope, chain
+from jackfit.core.links import LOG
+
+LOC = Parameter("loc")
+SCALE = Parameter("scale", LOG, limits=(-33, np.inf), in_units=True, is_spread=True)
+
+
+def of_z(value: Array, first: Slope, second: Slope) -> Jet:
+    """A standard density without a shape."""
+    return Jet(value, {0: first}, {(0, 0): second})
+
+
+def stretched(standard: Jet, z: Array, rate: Array, at: Sequence[Jet], density: bool) -> Jet:
+    """Carry a function of z = (y - loc) * rate and a shape to loc, log scale and that shape."""
+    value = standard.value - at[1].value if density else standard.value
+    if not any(parameter.gradient for parameter in at):
+        return Jet(value)
+    slope, bend = standard.gradient.get(0, 0.0), standard.hessian.get((0, 0), 0.0)
+    first: dict[int, Slope] = {0: slope * -rate}
+    second: dict[tuple[int, int], Slope] = {(0, 0): bend * (rate * rate)}
+    if at[1].gradient:
+        mixed = slope + z * bend
+        first[1] = -float(density) - z * slope
+        second[0, 1], second[1, 1] = mixed * rate, mixed * z
+    if len(at) > 2 and at[2].gradient:
+        cross = -standard.hessian.get((0, 1), 0.0)
+        first[2], second[2, 2] = standard.gradient.get(1, 0.0), standard.hessian.get((1, 1), 0.0)
+        second[0, 2], second[1, 2] = cross * rate, cross * z
+    return chain(value, at, first, second)
+
+
+class LocationScale(Family):
+    parameters: tuple[Parameter, ...] = (LOC, SCALE)
+    shifts = True
+
+    @abstractmethod
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        """The log-density at loc 0 and scale 1, in z (variable 0) and any shape (variable 1)."""
+
+    @abstractmethod
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array: ...
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        rate = np.exp(-at[1].value)
+        z = (y[0] - at[0].value) * rate
+        return stretched(self.standard(z, *(s.value for s in at[2:])), z, rate, at, density=True)
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return self.standard_tail((y - at[0]) * np.exp(-at[1]), upper, *at[2:])
+
+
+class LogLocationScale(Family):
+    """`sign * log y` follows `base`. Its scale is the second parameter to the power `power`."""
+
+    support = POSITIVE
+    base: LocationScale
+    sign = 1
+    power = 1
+
+    def statistics(self, y: Array, fixed: Fixed) -> Statistics:
+        log_y = np.log(y)
+        return self.sign * log_y, log_y
+
+    def of_base(self, at: Sequence[Jet]) -> list[Jet]:
+        return [at[0] if self.sign > 0 else -at[0], at[1] if self.power > 0 else -at[1], *at[2:]]
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return self.base.log_density(y, self.of_base(at)) - y[1]
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        base = [parameter.value for parameter in self.of_base([Jet(value) for value in at])]
+        return self.base.log_tail(self.sign * np.log(y), base, upper == (self.sign > 0))
+
+    def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
+        return np.log(y)
+
+    def starts(self, trend: Trend) -> list[Start]:
+        residuals = trend.residuals.of(self.sign * trend.residuals.values)
+        scale = None if trend.fixed[1] is None else self.power * trend.fixed[1]
+        turned = Trend(trend.y, trend.fitted, residuals, (None, scale, *trend.fixed[2:]))
+        return [
+            (self.sign * loc, self.power * log_scale, *shape)
+            for loc, log_scale, *shape in self.base.starts(turned)
+        ]
+
+
+LOG_SCALE = Parameter("scale", LOG)
+POWER = Parameter("shape", LOG, limits=(-np.inf, 30))

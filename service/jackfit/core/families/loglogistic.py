@@ -1,0 +1,17 @@
+"""Log-logistic: P(Y > y) = 1 / (1 + (y / scale)^shape), so that log y is logistic."""
+
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import ScipyForm
+from jackfit.core.families.location_scale import LOG_SCALE, POWER, LogLocationScale
+from jackfit.core.families.logistic import Logistic
+
+
+class Loglogistic(LogLocationScale):
+    name = "loglogistic"
+    parameters = (LOG_SCALE, POWER)
+    sets = ("continuous",)
+    base = Logistic()
+    power = -1
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "fisk", {"c": natural[1], "scale": natural[0]}

@@ -1,0 +1,87 @@
+"""Student's t, estimated in v = 1 / df so that its normal limit is the finite point v = 0.
+
+log f = c(v) - (1 + v) log(1 + v z^2) / (2 v) - log scale, with z = (y - loc) / scale.
+"""
+
+import numpy as np
+from scipy import special
+
+from jackfit.core.arrays import Array, scalar
+from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
+from jackfit.core.jet import Curve, Jet
+from jackfit.core.links import INVERSE, LOG
+from jackfit.core.special import LOG_2PI, Series, log1p_over, log_beta_tail, piecewise, trigamma
+
+_NEAR_NORMAL = Series([-LOG_2PI / 2, -1 / 4, 0, 1 / 24, 0, -1 / 20, 0, 17 / 112, 0, -31 / 36])
+
+
+def _log_constant(v: Array) -> Curve:
+    half = 0.5 / v
+    value = special.gammaln(half + 0.5) - special.gammaln(half) - 0.5 * np.log(2 * np.pi * half)
+    first = special.digamma(half + 0.5) - special.digamma(half) - v
+    second = trigamma(half + 0.5) - trigamma(half) + 2 * v * v
+    slope = 2 * half * half
+    return value, -slope * first, slope * (slope * second + 4 * half * first)
+
+
+class StudentT(LocationScale):
+    name = "student_t"
+    parameters = (
+        LOC,
+        SCALE,
+        Parameter(
+            "df",
+            LOG,
+            INVERSE,
+            bounds=(0, np.inf),
+            limits=(-np.inf, 100),
+            reach=0.5,
+            at_bound="is infinite, where the t is a normal",
+        ),
+    )
+    sets = ("continuous",)
+    heavy_tailed = True
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        (v,) = shape
+        constant, d_constant, d2_constant = piecewise(v, v < 0.03, _NEAR_NORMAL, _log_constant)
+        square, power = z * z, (1 + v) / 2
+        spread, d_spread, d2_spread, inverse = log1p_over(v, square)
+        pull, shrunk = z * inverse, square * inverse
+        return Jet(
+            constant - power * spread,
+            {0: -2 * power * pull, 1: d_constant - 0.5 * spread - power * d_spread},
+            {
+                (0, 0): inverse * (4 * power * v * shrunk - 2 * power),
+                (0, 1): pull * (2 * power * shrunk - 1),
+                (1, 1): d2_constant - d_spread - power * d2_spread,
+            },
+        )
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        v = np.maximum(shape[0], 1e-20)
+        ratio = v * z * z
+        both = log_beta_tail(0.5 / v, scalar(0.5), 1 / (1 + ratio), 1 / (1 + 1 / ratio))
+        return np.where((z > 0) == upper, both - np.log(2), np.log1p(-np.exp(both) / 2))
+
+    def starts(self, trend: Trend) -> list[Start]:
+        residuals = trend.residuals
+        (mean, sd), centre = residuals.moments, residuals.median()
+        spread = np.log(residuals.half_spread())
+        starts: list[Start] = [(centre, spread + 0.3, 0.25)]
+        # Few rows, or two clusters, can give a second maximum: at the normal, or on a cluster.
+        quartiles = [residuals.quantile(share) for share in (0.05, 0.25, 0.5, 0.75, 0.95)]
+        widths = np.array([quartiles[k + 2] - quartiles[k] for k in range(3)])
+        densest = np.choose(widths.argmin(0), quartiles[1:4])
+        starts.append((densest, np.log(widths.min(0) / 2), 1.0))
+        # The normal is a maximum only where the kurtosis is below its own.
+        kurtosis = residuals.mean(np.square(np.square((residuals.values - mean) / sd)))
+        starts.append((np.where(kurtosis < 3.5, mean, np.nan), np.log(sd), 0.0))
+        return starts
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        loc, scale, df = natural
+        if np.isinf(df).all():
+            return "norm", {"loc": loc, "scale": scale}
+        return "t", {"df": np.minimum(df, 1e20), "loc": loc, "scale": scale}

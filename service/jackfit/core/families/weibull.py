@@ -1,0 +1,17 @@
+"""Weibull: P(Y > y) = exp(-(y / scale)^shape), so that -log y is Gumbel."""
+
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import ScipyForm
+from jackfit.core.families.gumbel import Gumbel
+from jackfit.core.families.location_scale import LOG_SCALE, POWER, LogLocationScale
+
+
+class Weibull(LogLocationScale):
+    name = "weibull"
+    parameters = (LOG_SCALE, POWER)
+    sets = ("continuous",)
+    base = Gumbel()
+    sign = power = -1
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "weibull_min", {"c": natural[1], "scale": natural[0]}

@@ -1,0 +1,1 @@
+"""Formulas and expressions. They are parsed and evaluated here, and never executed."""

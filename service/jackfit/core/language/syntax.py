@@ -1,0 +1,196 @@
+"""One small grammar, with R's precedence, for both formulas and expressions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from jackfit.errors import InvalidInput, quoted
+
+MAX_DEPTH = 40
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+
+
+@dataclass(frozen=True)
+class Text:
+    value: str
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    arguments: tuple["Node", ...]
+    keywords: tuple[tuple[str, "Node"], ...] = ()
+
+
+@dataclass(frozen=True)
+class Negative:
+    operand: "Node"
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Operators of one precedence, from left to right. A long sum is so not a deep tree."""
+
+    first: "Node"
+    rest: tuple[tuple[str, "Node"], ...]
+
+
+Node: TypeAlias = Number | Text | Name | Call | Negative | Chain
+
+_LEVELS = (("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"), (":",))
+_PLAIN_NAME = r"(?:[^\W\d]|\.)[\w.]*"
+_TOKEN = re.compile(
+    rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<name>{_PLAIN_NAME}|`[^`]+`)|(?P<text>"[^"]*"|'[^']*')
+    |(?P<sign>\*\*|[<>=!]=|[-+*/:^~(),<>=])|(?P<stray>\S))""",
+    re.VERBOSE,
+)
+
+
+class _Parser:
+    def __init__(self, text: str):
+        self.tokens = [
+            (kind, match[kind], match.start(kind) + 1)
+            for match in _TOKEN.finditer(text.rstrip())
+            if (kind := match.lastgroup)
+        ]
+        self.tokens.append(("end", "", len(text) + 1))
+        self.position = self.depth = 0
+
+    def take(self, *signs: str) -> str | None:
+        kind, word, _ = self.tokens[self.position]
+        if kind != "sign" or word not in signs:
+            return None
+        self.position += 1
+        return word
+
+    def fault(self, wanted: str) -> InvalidInput:
+        kind, word, column = self.tokens[self.position]
+        found = "the end" if kind == "end" else f"{quoted(word)} at character {column}"
+        hint = " Put a column name with spaces in backticks." if kind == "name" else ""
+        return InvalidInput(f"Expected {wanted} but found {found}.{hint}")
+
+    def finish(self) -> None:
+        if self.tokens[self.position][0] != "end":
+            raise self.fault("an operator")
+
+    def chain(self, level: int = 0) -> Node:
+        if level == len(_LEVELS):
+            return self.signed()
+        first, rest = self.chain(level + 1), []
+        while sign := self.take(*_LEVELS[level]):
+            rest.append((sign, self.chain(level + 1)))
+        return Chain(first, tuple(rest)) if rest else first
+
+    def signed(self) -> Node:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise InvalidInput(f"The expression is nested more than {MAX_DEPTH} deep.")
+        if sign := self.take("-", "+"):
+            node = Negative(self.signed()) if sign == "-" else self.signed()
+        else:
+            node = self.atom()
+            if self.take("^", "**"):
+                node = Chain(node, (("^", self.signed()),))
+        self.depth -= 1
+        return node
+
+    def atom(self) -> Node:
+        if self.take("("):
+            inner = self.chain()
+            if not self.take(")"):
+                raise self.fault("')'")
+            return inner
+        kind, word, _ = self.tokens[self.position]
+        if kind not in ("number", "text", "name"):
+            raise self.fault("a name, a number or '('")
+        self.position += 1
+        if kind == "number":
+            return Number(float(word))
+        if kind == "text":
+            return Text(word[1:-1])
+        return self.call(word) if self.take("(") else Name(word.strip("`"))
+
+    def call(self, function: str) -> Call:
+        arguments, keywords = [], []
+        while True:
+            argument = self.chain()
+            if isinstance(argument, Name) and self.take("="):
+                keywords.append((argument.name, self.chain()))
+            else:
+                arguments.append(argument)
+            if self.take(")"):
+                return Call(function, tuple(arguments), tuple(keywords))
+            if not self.take(","):
+                raise self.fault("',' or ')'")
+
+
+def parse(text: str) -> Node:
+    parser = _Parser(text)
+    node = parser.chain()
+    parser.finish()
+    return node
+
+
+def parse_sides(text: str) -> tuple[Node | None, Node]:
+    """The two sides of a formula's tilde. The left one may be empty."""
+    parser, left = _Parser(text), None
+    if not parser.take("~"):
+        left = parser.chain()
+        if not parser.take("~"):
+            raise parser.fault("'~', as in 'y ~ x',")
+    right = parser.chain()
+    parser.finish()
+    return left, right
+
+
+def children(node: Node) -> Iterator[Node]:
+    match node:
+        case Call(_, arguments, keywords):
+            yield from arguments
+            yield from (value for _, value in keywords)
+        case Negative(operand):
+            yield operand
+        case Chain(first, rest):
+            yield first
+            yield from (operand for _, operand in rest)
+
+
+def names(node: Node) -> list[str]:
+    """The names that a tree reads, once each, in order."""
+    if isinstance(node, Name):
+        return [node.name]
+    return list(dict.fromkeys(name for child in children(node) for name in names(child)))
+
+
+def show(node: Node, nested: bool = False) -> str:
+    """Text that parses back to the same tree."""
+    match node:
+        case Number(value):
+            return repr(value).removesuffix(".0").replace("inf", "1e999")
+        case Text(value):
+            return f"'{value}'" if '"' in value else f'"{value}"'
+        case Name(name):
+            plain = re.fullmatch(_PLAIN_NAME, name) and not re.match(r"\.[0-9]", name)
+            return name if plain else f"`{name}`"
+        case Call(function, arguments, keywords):
+            parts = [*map(show, arguments), *(f"{show(Name(k))} = {show(v)}" for k, v in keywords)]
+            return f"{function}({', '.join(parts)})"
+        case Negative(operand):
+            text = "-" + show(operand, True)
+        case Chain(first, rest):
+            text = show(first, True) + "".join(
+                (sign if sign in ("^", ":") else f" {sign} ") + show(operand, True)
+                for sign, operand in rest
+            )
+    return f"({text})" if nested else text

@@ -1,0 +1,205 @@
+"""A family, a predictor for each of its parameters, and the rows: the likelihood to maximise."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import BLOCK, Array, Indices, blocks
+from jackfit.core.families.base import Family, Fixed
+from jackfit.core.jet import Jet, Slope
+from jackfit.core.observations import Observations
+from jackfit.core.predictors import Channel, Known, Predictor
+from jackfit.core.products import crossed, linear, projected
+from jackfit.core.region import Region
+from jackfit.core.rows import Problems, Rows
+
+_ONES = np.ones((1, BLOCK))
+
+
+class State(NamedTuple):
+    """Of each problem, at some coordinates."""
+
+    value: Array
+    gradient: Array
+    hessian: Array
+
+    @staticmethod
+    def zeros(count: int, size: int) -> "State":
+        return State(np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size)))
+
+
+@dataclass(frozen=True)
+class Model:
+    family: Family
+    predictors: tuple[Predictor, ...]
+    channels: tuple[Channel, ...]
+    rows: Rows
+    region: Region
+    data: Observations
+    origin: Array  # (samples, 1), taken from y so that a far location keeps its digits
+    jacobian: Array | None  # of a transformed response, for each row
+    edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
+    softness: float = 0
+
+    @property
+    def size(self) -> int:
+        return self.channels[-1].span.stop if self.channels else 0
+
+    @property
+    def samples(self) -> int:
+        return len(self.rows.y)
+
+    @cached_property
+    def whole(self) -> Problems:
+        return Problems(np.arange(self.samples))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every row has the same distribution."""
+        return not self.rows.columns and all(design is None for design in self.rows.designs)
+
+    def fixed(self, rows: Rows) -> Fixed:
+        return [p((), rows).value if isinstance(p, Known) else None for p in self.predictors]
+
+    def weights(self, problems: Problems) -> Array | None:
+        own = self.rows.of_samples(problems.sample).weights
+        return problems.row_weights(own, slice(0, self.rows.count), self.data.group_starts)
+
+    def parameters(self, theta: Array, rows: Rows, derivatives: bool = True) -> list[Jet]:
+        """The working parameters. Theta is (problems, p), or (samples, p, rows) to vary by row."""
+        channels = []
+        for k, channel in enumerate(self.channels):
+            design, offset, own = rows.designs[k], rows.offsets[k], theta[:, channel.span]
+            if design is None:
+                value = own if own.ndim == 2 else own[:, 0]
+            elif own.ndim == 2:
+                value = linear(design, own)
+            else:
+                value = np.einsum("psr,spr->sr", design, own)
+            if offset is not None:
+                value = value + offset
+            channels.append(Jet.variable(value, k) if derivatives else Jet(value))
+        return [predictor(channels, rows) for predictor in self.predictors]
+
+    def terms(self, theta: Array, rows: Rows, derivatives: bool = True) -> Jet:
+        """Each row's log-likelihood, with its derivatives in the channels."""
+        at = self.parameters(theta, rows, derivatives)
+        if self.softness:
+            return self.family.softened(rows.statistics, at, self.softness)
+        return self.family.log_density(rows.statistics, at)
+
+    def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
+        state = State.zeros(len(theta), self.size)
+        for part, rows, weights in self._blocks(problems):
+            terms = self.terms(theta[part], rows, derivatives)
+            self.accumulate(terms, rows, weights, state, part)
+        return state
+
+    def _blocks(self, problems: Problems) -> Iterator[tuple[slice, Rows, Array | None]]:
+        width = min(self.rows.count, max(BLOCK // len(problems), 512))
+        for span in blocks(self.rows.count, width):
+            spanned = self.rows.take(span)
+            for part in blocks(len(problems), BLOCK // width):
+                some = problems if part.stop - part.start == len(problems) else problems[part]
+                rows = spanned.of_samples(some.sample)
+                yield part, rows, some.row_weights(rows.weights, span, self.data.group_starts)
+
+    def accumulate(
+        self, terms: Jet, rows: Rows, weights: Array | None, state: State, part: slice
+    ) -> None:
+        """Add some rows' terms to the state of some problems."""
+        count = rows.count
+        ones = _ONES[:, :count] if weights is None else weights
+
+        def total(term: Slope) -> Array:
+            if isinstance(term, np.ndarray) and term.shape[-1] == count:
+                return np.vecdot(term, ones)
+            return np.vecdot(term * _ONES[:, :count], ones)
+
+        def weighted(term: Slope) -> Array:
+            whole = weights is None and isinstance(term, np.ndarray) and term.shape[-1] == count
+            return np.asarray(term if whole else term * ones)
+
+        value = total(terms.value)
+        if weights is not None and not np.isfinite(value).all():
+            terms = jet.where(
+                weights > 0, terms, jet.constant(0)
+            )  # a row left out may be impossible
+            value = total(terms.value)
+        state.value[part] += value
+        spans, designs = self.spans, rows.designs
+        for k, slope in terms.gradient.items():
+            if (design := designs[k]) is None:
+                state.gradient[part, spans[k].start] += total(slope)
+            else:
+                state.gradient[part, spans[k]] += projected(design, weighted(slope))
+        for (k, m), bend in terms.hessian.items():
+            left, right = designs[k], designs[m]
+            if left is None:
+                if right is None:
+                    block = total(bend)[:, None, None]
+                else:
+                    block = projected(right, weighted(bend))[:, None, :]
+            elif right is None:
+                block = projected(left, weighted(bend))[:, :, None]
+            else:
+                block = crossed(left, weighted(bend), right)
+            state.hessian[part, spans[k], spans[m]] += block
+            if k != m:
+                state.hessian[part, spans[m], spans[k]] += block.swapaxes(1, 2)
+
+    @cached_property
+    def spans(self) -> Sequence[slice]:
+        return [channel.span for channel in self.channels]
+
+    def row_scores(self, terms: Jet, rows: Rows, samples: int) -> Array:
+        """(samples, p, rows): each row's gradient."""
+        scores = np.zeros((samples, self.size, rows.count))
+        for k, slope in terms.gradient.items():
+            if (design := rows.designs[k]) is None:
+                scores[:, self.spans[k].start] = slope
+            else:
+                np.multiply(design, slope, out=scores[:, self.spans[k]].transpose(1, 0, 2))
+        return scores
+
+    def by_unit(self, values: Array) -> Array:
+        """From a value for each row, on the last axis, to one for each unit that is left out."""
+        if (starts := self.data.group_starts) is None:
+            return values
+        weights = self.rows.weights
+        return np.add.reduceat(values if weights is None else values * weights, starts[:-1], -1)
+
+    def left_out(
+        self,
+        theta: Array,
+        units: Indices | slice,
+        samples: Indices | None = None,
+        derivatives: bool = True,
+    ) -> tuple[Array, Array]:
+        """The log-likelihoods and gradients of units, each at its own theta: (samples, p, units).
+
+        With `samples`, each unit is taken from its own sample and theta is (1, p, units).
+        """
+        index, firsts = units, None
+        if (starts := self.data.group_starts) is not None:
+            sizes = np.diff(starts)[units]
+            firsts = sizes.cumsum() - sizes
+            index = np.arange(sizes.sum()) + (starts[:-1][units] - firsts).repeat(sizes)
+            theta = theta.repeat(sizes, axis=-1)
+            samples = None if samples is None else samples.repeat(sizes)
+        if samples is None or self.samples == 1:
+            rows = self.rows.take(index)
+        else:
+            assert not isinstance(index, slice)
+            rows = self.rows.pick(samples[None], index[None])
+        terms = self.terms(theta, rows, derivatives)
+        values, scores = terms.value, self.row_scores(terms, rows, len(theta))
+        if firsts is None:
+            return values, scores
+        weights = 1.0 if rows.weights is None else rows.weights
+        values, scores = (np.add.reduceat(a * weights, firsts, -1) for a in (values, scores))
+        return values, scores

@@ -1,0 +1,133 @@
+"""What a caller should know about one candidate's fit, and why a fit failed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.arrays import Mask
+from jackfit.core.assessment import Assessment
+from jackfit.core.estimates import Estimate
+from jackfit.core.frame import number_label
+from jackfit.core.model import Model
+from jackfit.core.solver import SMOOTH
+from jackfit.errors import quoted
+
+
+@dataclass(frozen=True)
+class Note:
+    code: str
+    message: str
+
+
+def listed(names: list[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def no_maximum(model: Model) -> str:
+    y, weights = model.data.y[0], model.data.weights
+    values, index = np.unique(y, return_inverse=True)
+    counts = np.bincount(index, None if weights is None else weights[0])
+    commonest = number_label(float(values[counts.argmax()]))
+    if len(values) == 1:
+        cause = f"every value is {commonest}, so the spread shrinks to zero"
+    elif counts.max() > 0.2 * model.data.n and counts.max() > 1:
+        tied = f"{round(counts.max()):,} of {model.data.n:,} values are tied at {commonest}"
+        cause = f"{tied}, and it keeps rising as the fit closes in on them"
+    else:
+        cause = (
+            "from every start it keeps rising or leaves the parameters' range. The model may fit"
+            " some rows exactly, or have too many parameters for them"
+        )
+    return f"The likelihood has no maximum: {cause}."
+
+
+def notes(a: Assessment, estimates: list[Estimate], missing: list[str]) -> Iterator[Note]:
+    """Of the first sample. `missing` names the criteria that have no score."""
+    for channel in a.model.channels:
+        if channel.aliased:
+            terms = listed([quoted(name) for name in channel.aliased])
+            yield Note("aliased", f"Dropped and not counted, as other terms determine it: {terms}.")
+    on_boundary = list(_boundaries(a, estimates))
+    yield from on_boundary
+    reached = a.deletions.on_boundary[0]
+    if reached.any() and not on_boundary:
+        yield Note(
+            "deletion_on_boundary",
+            f"Without {_units(a, reached)} the maximum is on a boundary. The scores use it.",
+        )
+    lone = (a.local.leverage[0] > 0.999) & np.isnan(a.deletions.held_out[0])
+    if (lone := lone & np.isfinite(a.deletions.gain[0])).any() and not on_boundary:
+        yield Note(
+            "rests_on_one_row",
+            f"A parameter rests on {_units(a, lone)} alone, which deletions barely penalise.",
+        )
+    yield from _missing_scores(a, missing)
+
+
+def _units(a: Assessment, marked: Mask) -> str:
+    data, units = a.model.data, np.flatnonzero(marked)
+    if data.groups is None:
+        units = units[np.argsort(data.row_numbers[units])]
+    more = f" (or any of {len(units) - 3:,} more)" if len(units) > 3 else ""
+    return " or ".join(data.unit_name(unit) for unit in units[:3]) + more
+
+
+def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
+    model, edge = a.model, int(a.fit.best.edge[0])
+    if edge != SMOOTH:
+        if model.edges[edge] is not model.family:
+            shape = model.family.parameters[-1]
+            yield Note("boundary", f"The maximum is on a boundary: {shape.name} {shape.at_bound}.")
+        elif model.family.support.discrete:
+            first = model.family.parameters[0].name
+            yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
+        return
+    pressed = model.region.normals[model.region.touching(a.local.theta)[0]].any(axis=0)
+    for phrase, name in {
+        channel.parameter.at_bound: channel.parameter.name
+        for channel in model.channels
+        if pressed[channel.span].any()
+    }.items():
+        yield Note("boundary", f"The maximum is on a boundary: {name} {phrase}.")
+    if a.local.flat.any():
+        endless = [
+            quoted(e.term or e.name) for e in estimates if np.isnan(e.std_error + e.estimate * 0)
+        ]
+        if model.family.support.discrete:
+            yield Note(
+                "separation",
+                "Some outcomes are predicted perfectly, so the likelihood is a supremum at which a"
+                f" coefficient is infinite or not determined: {listed(endless)}.",
+            )
+        else:
+            yield Note(
+                "boundary",
+                f"The likelihood is a supremum, with {listed(endless)} infinite or not determined.",
+            )
+
+
+def _missing_scores(a: Assessment, missing: list[str]) -> Iterator[Note]:
+    missing = list(missing)
+
+    def explain(names: list[str], cause: str) -> Iterator[Note]:
+        if own := [name for name in missing if name in names]:
+            missing[:] = [name for name in missing if name not in own]
+            yield Note("no_score", f"No {listed(own)}: {cause}.")
+
+    if not missing:
+        return
+    gain, held_out = a.deletions.gain[0], a.deletions.held_out[0]
+    if not np.isfinite(gain).all():
+        cause = f"the likelihood has no maximum without {_units(a, ~np.isfinite(gain))}"
+        yield from explain(["jic", "ajic", "bjic", "cv1", "jic2"], cause)
+    if np.isinf(held_out).any():
+        cause = f"{_units(a, np.isinf(held_out))} is impossible under the fit to the rest"
+        yield from explain(["cv1"], cause)
+    if np.isnan(held_out).any():
+        cause = f"{_units(a, np.isnan(held_out))} cannot be predicted from the rest"
+        yield from explain(["cv1"], cause)
+    yield from explain(["aicc"], f"it needs more than {a.model.size + 1} rows")
+    yield from explain(["tic"], "the likelihood is not smooth at its maximum")
+    yield from explain(missing, "it is not finite on these data")

@@ -1,0 +1,103 @@
+"""The rows that every candidate is scored on, and the units that a deletion leaves out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core.frame import Factor, Frame, subset
+from jackfit.core.language.design import Designer
+
+
+@dataclass(frozen=True)
+class Observations:
+    y: Array  # (samples, rows)
+    frame: Frame
+    row_numbers: Indices  # of each row as the caller sent it, from 1
+    weights: Array | None = None  # (1, rows): how many observations each row stands for
+    groups: Factor | None = None  # its rows are sorted by code
+
+    @property
+    def n(self) -> int:
+        return self.y.shape[1] if self.weights is None else round(self.weights.sum())
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "designer"}
+
+    @cached_property
+    def designer(self) -> Designer:
+        return Designer(self.frame, self.y.shape[1], self.weights)
+
+    @cached_property
+    def group_starts(self) -> Indices | None:
+        """Where each group begins, and where the last one ends."""
+        if self.groups is None:
+            return None
+        return np.searchsorted(self.groups.codes[0], np.arange(len(self.groups.levels) + 1))
+
+    @cached_property
+    def copies(self) -> Array:
+        """How many deletions each unit stands for."""
+        if self.groups is not None:
+            return np.ones(len(self.groups.levels))
+        return np.ones(self.y.shape[1]) if self.weights is None else self.weights[0]
+
+    def unit_name(self, unit: int) -> str:
+        if self.groups is not None:
+            return f"group {self.groups.levels[unit][:60]!r}"
+        return f"row {self.row_numbers[unit]}"
+
+    def first_row(self, rows: Mask) -> int:
+        """Of the rows marked in any sample, the one that the caller sent first."""
+        marked = np.flatnonzero(rows.any(axis=0))
+        return int(marked[self.row_numbers[marked].argmin()])
+
+    def of_samples(self, samples: Indices) -> "Observations":
+        frame = {name: subset(c, (samples, slice(None))) for name, c in self.frame.items()}
+        return replace(self, y=self.y[samples], frame=frame)
+
+    def of_rows(self, rows: Indices) -> "Observations":
+        index = (slice(None), rows)
+        return replace(
+            self,
+            y=self.y[index],
+            frame={name: subset(column, index) for name, column in self.frame.items()},
+            row_numbers=self.row_numbers[rows],
+            weights=None if self.weights is None else self.weights[index],
+            groups=self.groups and Factor(self.groups.codes[index], self.groups.levels),
+        )
+
+    def condensed(self) -> tuple["Observations", Indices]:
+        """One sample in a standard order, with identical rows merged so that they share a deletion.
+
+        Also returns the unit of each of the present rows.
+        """
+        columns = [c.codes if isinstance(c, Factor) else c for c in self.frame.values()]
+        keys = [key[0] for key in (*columns, self.y)]
+        count = self.y.shape[1]
+        if self.groups is not None:
+            codes = self.groups.codes[0]
+            order = np.lexsort([*keys, codes]) if count <= _SORTED else codes.argsort(kind="stable")
+            return self.of_rows(order), codes
+        if count > _SORTED and not _repeats(keys):
+            return self, np.arange(count)
+        order = np.lexsort(keys)
+        fresh = np.ones(count, dtype=bool)
+        fresh[1:] = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
+        units = np.empty(count, dtype=np.intp)
+        units[order] = fresh.cumsum() - 1
+        if fresh.all():
+            return self.of_rows(order), units
+        weights = np.bincount(units, self.copies).astype(np.float64)
+        return replace(self.of_rows(order[fresh]), weights=weights[None]), units
+
+
+_SORTED = 2000  # beyond this many rows, sorting pays only where it merges
+
+
+def _repeats(keys: list[Array | Indices]) -> bool:
+    """Whether many rows look to be the same, judged from a spread of them."""
+    step = len(keys[0]) // 1000
+    mixed = sum(key[::step] * np.sqrt(k + 2.5) for k, key in enumerate(keys))
+    return bool(len(np.unique(mixed)) < 0.95 * np.size(mixed))

@@ -1,0 +1,66 @@
+"""Centre, scale and orthogonalise a design, and decide its rank, whatever its units and shifts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Mask
+
+
+@dataclass(frozen=True)
+class Orthogonal:
+    columns: Array  # (columns, samples, rows), each of mean square 1 or, if aliased, zero
+    to_original: Array  # (samples, columns, columns): from coefficients on these to the caller's
+    kept: Mask  # (samples, columns)
+
+
+def orthogonalise(design: Array, intercept: bool) -> Orthogonal:
+    """Of columns that depend on each other, the later ones are aliased. Overwrites `design`."""
+    count, samples, rows = design.shape
+    x = design.transpose(1, 0, 2)
+    size = np.maximum(x.max(-1), -x.min(-1))
+    size = np.ldexp(1.0, np.frexp(size)[1] - 1)  # a power of two, so that scaling is exact
+    x /= size[..., None]
+    mixing = np.eye(count) / size[..., None]  # x = mixing @ (the caller's columns)
+    if intercept:
+        centre = x[:, 1:].mean(-1)
+        x[:, 1:] -= centre[..., None]
+        mixing[:, 1:, 0] = -centre
+    gram = x @ x.swapaxes(1, 2) / rows
+    spread = np.sqrt(np.diagonal(gram, axis1=1, axis2=2))
+    try:
+        factor = np.linalg.cholesky(gram)
+        left = np.diagonal(factor, axis1=1, axis2=2)
+        clear = bool(((left > 1e-3 * spread) & (left > 1e-9)).all())
+    except np.linalg.LinAlgError:
+        clear = False
+    if clear:
+        inverse = np.linalg.inv(factor)
+        columns = np.empty_like(design)
+        np.matmul(inverse, x, out=columns.transpose(1, 0, 2))
+        kept = np.ones((samples, count), dtype=bool)
+        return Orthogonal(columns, (inverse @ mixing).swapaxes(1, 2), kept)
+    return _gram_schmidt(design, mixing, spread)
+
+
+def _gram_schmidt(design: Array, mixing: Array, spread: Array) -> Orthogonal:
+    """Slower, but it does not square the condition number."""
+    count, samples, rows = design.shape
+    x = design.transpose(1, 0, 2)
+    kept = np.zeros((samples, count), dtype=bool)
+    # How far rounding of the caller's numbers can move each finished column.
+    blur = np.zeros((samples, count))
+    for k in range(count):
+        noise = np.full(samples, 1.0)
+        for _ in range(2):
+            overlap = x[:, k : k + 1] @ x[:, :k].swapaxes(1, 2) / rows
+            x[:, k : k + 1] -= overlap @ x[:, :k]
+            mixing[:, k : k + 1] -= overlap @ mixing[:, :k]
+            noise += (np.abs(overlap[:, 0]) * blur[:, :k]).sum(-1)
+        left = np.sqrt(np.vecdot(x[:, k], x[:, k]) / rows)
+        kept[:, k] = (left > 1e-14 * noise) & (left > 1e-11 * spread[:, k])
+        scale = np.where(kept[:, k], 1 / left, 0)
+        x[:, k] *= scale[:, None]
+        mixing[:, k] *= scale[:, None]
+        blur[:, k] = scale
+    return Orthogonal(design, mixing.swapaxes(1, 2), kept)

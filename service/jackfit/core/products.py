@@ -1,0 +1,54 @@
+"""Products of a design, which problems may share, with a batch of coefficients or row values."""
+
+from functools import cache
+
+import numpy as np
+
+from jackfit.core.arrays import Array, Indices
+
+
+def linear(design: Array, coefficients: Array) -> Array:
+    """(problems, rows) from a design and one row of coefficients for each problem."""
+    if design.shape[1] == 1:
+        return coefficients @ design[:, 0]
+    return np.matmul(coefficients[:, None], design.transpose(1, 0, 2))[:, 0]
+
+
+def projected(design: Array, values: Array) -> Array:
+    """(problems, columns): the sum over rows of each column times the values."""
+    if design.shape[1] == 1:
+        return values @ design[:, 0].T
+    return np.vecdot(design, values).T
+
+
+def crossed(left: Array, values: Array, right: Array) -> Array:
+    """(problems, left columns, right columns): the same for each pair of columns."""
+    if left.shape[1] == right.shape[1] == 1:
+        count = len(left)
+        if len(values) > count and left is right:
+            # Many problems on one design: form each pair's product once.
+            packed = values @ pair_products(left[:, 0]).T
+            return packed[:, pair_index(count)]
+        weighted = (values[:, None] * left[:, 0]).reshape(-1, left.shape[-1])
+        return (weighted @ right[:, 0].T).reshape(len(values), count, -1)
+    return (left * values).transpose(1, 0, 2) @ right.transpose(1, 2, 0)
+
+
+def pair_products(x: Array) -> Array:
+    """The products x[j] * x[k] along the second-last axis, for j <= k."""
+    count = x.shape[-2]
+    products = np.empty((*x.shape[:-2], count * (count + 1) // 2, x.shape[-1]))
+    for k in range(count):
+        start = k * (k + 1) // 2
+        out = products[..., start : start + k + 1, :]
+        np.multiply(x[..., : k + 1, :], x[..., k : k + 1, :], out=out)
+    return products
+
+
+@cache
+def pair_index(count: int) -> Indices:
+    """Where `pair_products` puts the product of j and k."""
+    j, k = np.indices((count, count))
+    high = np.maximum(j, k)
+    index: Indices = high * (high + 1) // 2 + np.minimum(j, k)
+    return index

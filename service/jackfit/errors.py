@@ -1,0 +1,59 @@
+"""What can go wrong, in the caller's terms. The HTTP layer alone picks the statuses."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class JackfitError(Exception):
+    """The base of every error that jackfit raises on purpose."""
+
+
+class InvalidInput(JackfitError):
+    """A request that cannot work. Each fault is a JSON pointer into it and an explanation."""
+
+    def __init__(self, detail: str, pointer: str = "", more: Iterable[tuple[str, str]] = ()):
+        super().__init__(detail)
+        self.faults = [(pointer, detail), *more]
+
+
+class Unfittable(JackfitError):
+    """One candidate cannot be fitted to these data. The request goes on without it."""
+
+
+class TooLarge(JackfitError):
+    """A body or a file is past the size limit."""
+
+
+class TimedOut(JackfitError):
+    """A request ran past its time limit."""
+
+
+class WorkerFailed(JackfitError):
+    """A worker died or ran out of memory."""
+
+
+@contextmanager
+def located(pointer: str) -> Iterator[None]:
+    """Point the faults raised inside, unless they know their place, at this part of the request."""
+    try:
+        yield
+    except InvalidInput as error:
+        error.faults = [(own or pointer, detail) for own, detail in error.faults]
+        raise
+
+
+def quoted(text: object) -> str:
+    """A caller's word, short and printable enough for a message."""
+    shown = str(text)
+    return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that a name is unknown, and offer the nearest one."""
+    names = {option.lower(): option for option in known}
+    nearest = get_close_matches(name[:100].lower(), names, n=1)
+    if nearest:
+        return f"Unknown {kind} {quoted(name)}. Did you mean {quoted(names[nearest[0]])}?"
+    options = ", ".join(map(quoted, list(names.values())[:40]))
+    return f"Unknown {kind} {quoted(name)}." + (f" Choose from {options}." if options else "")

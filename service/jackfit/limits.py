@@ -1,0 +1,23 @@
+"""How much one request may ask for. Each limit is a setting."""
+
+from pydantic import BaseModel, Field
+
+from jackfit.errors import InvalidInput
+
+
+class Limits(BaseModel):
+    max_body_bytes: int = Field(256 * 2**20, gt=0)
+    max_rows: int = Field(5_000_000, gt=0)
+    max_columns: int = Field(2_000, gt=0)
+    max_candidates: int = Field(5_000, gt=0)
+    max_parameters: int = Field(300, gt=0)
+    max_design_cells: int = Field(200_000_000, gt=0)
+    max_expression_length: int = Field(2_000, gt=0)
+    request_seconds: float = Field(60, gt=0)
+
+    def check(self, limit: str, count: int, what: str, pointer: str = "") -> None:
+        if count > getattr(self, limit):
+            raise InvalidInput(self.refusal(limit, f"{count:,} {what}"), pointer)
+
+    def refusal(self, limit: str, what: str) -> str:
+        return f"{what} is past the limit of {getattr(self, limit):,} (JACKFIT_{limit.upper()})."

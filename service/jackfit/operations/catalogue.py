@@ -1,0 +1,35 @@
+"""The registries, as the API lists them."""
+
+from inspect import getdoc, getmodule
+
+from jackfit.core.criteria import CRITERIA
+from jackfit.core.families import FAMILIES
+from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo, ParameterInfo
+
+
+def families() -> Families:
+    return Families(
+        families=[
+            FamilyInfo(
+                name=family.name,
+                description=" ".join((getdoc(getmodule(family)) or "").split()),
+                support=family.support.description,
+                discrete=family.support.discrete,
+                parameters=[
+                    ParameterInfo(name=p.name, link=p.link.name, always_fixed=p.default is not None)
+                    for p in family.parameters
+                ],
+                sets=list(family.sets),
+            )
+            for family in FAMILIES.values()
+        ]
+    )
+
+
+def criteria() -> Criteria:
+    return Criteria(
+        criteria=[
+            CriterionInfo(name=c.name, title=c.title, formula=c.formula, default=True)
+            for c in CRITERIA.values()
+        ]
+    )

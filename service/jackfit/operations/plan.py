@@ -1,0 +1,19 @@
+"""What every operation becomes once its request is checked."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+
+class Plan(Protocol):
+    """Each chunk is a pure function of the plan and its index, whatever runs it."""
+
+    @property
+    def costs(self) -> Sequence[float]:
+        """A rough number of seconds for each chunk."""
+
+    def run(self, chunk: int) -> Any: ...
+
+    def merge(self, results: Iterable[Any]) -> BaseModel:
+        """From the result of every chunk, in any order."""

@@ -1,0 +1,1 @@
+"""Requests and answers, shared by the server and the client."""

@@ -1,0 +1,41 @@
+"""The models to compare and the criteria to score them by, in selections and simulations."""
+
+from typing import Annotated, Literal
+
+from pydantic import Discriminator, Field, Tag
+
+from jackfit.schemas.base import Request, Word, one_or_many
+
+NumberOrText = Annotated[
+    Annotated[float, Field(strict=True), Tag("|number")] | Annotated[str, Tag("|text")],
+    Discriminator(lambda value: "|text" if isinstance(value, str) else "|number"),
+]
+
+
+class Candidate(Request):
+    family: Word
+    """A family from /v1/families, or the set `continuous` or `counts`."""
+    name: Word | None = None
+    """By default, a readable label."""
+    formula: str | None = None
+    """R's notation, for the family's first parameter."""
+    link: Literal["identity", "log", "logit", "probit", "cloglog", "inverse"] | None = None
+    """Of the first parameter. By default identity, log or logit, as its range suggests."""
+    fixed: dict[str, NumberOrText] = {}
+    """Parameters that are known: each a number or a column."""
+
+
+Model = Annotated[
+    Annotated[Word, Tag("|name")] | Annotated[Candidate, Tag("|candidate")],
+    Discriminator(lambda value: "|name" if isinstance(value, str) else "|candidate"),
+]
+Models = Annotated[list[Model], Field(min_length=1), one_or_many(Model)]
+
+
+class Scoring(Request):
+    formula: str | None = None
+    """The formula of every candidate that has none."""
+    criteria: Annotated[list[Word], Field(min_length=1), one_or_many(Word)] | None = None
+    """Names from /v1/criteria, in any letter case. By default, all that are not on request."""
+    tolerance: float = Field(1e-4, ge=0)
+    """The absolute error allowed in a score. 0 refits every deletion."""

@@ -1,0 +1,34 @@
+"""What can be asked for."""
+
+from jackfit.schemas.base import Answer
+
+
+class ParameterInfo(Answer):
+    name: str
+    link: str
+    """The default link of its predictors."""
+    always_fixed: bool
+
+
+class FamilyInfo(Answer):
+    name: str
+    description: str
+    support: str
+    discrete: bool
+    parameters: list[ParameterInfo]
+    sets: list[str]
+
+
+class CriterionInfo(Answer):
+    name: str
+    title: str
+    formula: str
+    default: bool
+
+
+class Families(Answer):
+    families: list[FamilyInfo]
+
+
+class Criteria(Answer):
+    criteria: list[CriterionInfo]

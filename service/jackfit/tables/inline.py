@@ -1,0 +1,88 @@
+"""Data given as JSON: columns, a list of row objects, or a bare list."""
+
+from array import array
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import orjson
+
+from jackfit.errors import InvalidInput, quoted
+from jackfit.limits import Limits
+from jackfit.schemas.base import pointer
+from jackfit.tables.columns import Table, TypedColumn
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        here = error.doc[error.pos : error.pos + 9].lstrip("-")
+        if here.startswith(("NaN", "Infinity")):
+            cause = "NaN and Infinity are not JSON. Send null for a missing value"
+        else:
+            cause = f"This is not valid JSON: {error.msg}"
+        raise InvalidInput(f"{cause} (line {error.lineno}, column {error.colno}).") from None
+
+
+class InlineTable(Table):
+    def __init__(self, data: object, limits: Limits, place: str = "/data"):
+        self._place = place
+        self._rows: list[dict[str, object]] = []
+        self._columns: dict[str, list[object]] = {}
+        self._bare = isinstance(data, list) and not (data and isinstance(data[0], dict))
+        if isinstance(data, dict):
+            self._columns = {k: v if isinstance(v, list) else [v] for k, v in data.items()}
+        elif not isinstance(data, list):
+            raise InvalidInput("Expected columns, a list of rows, or a list of numbers.", place)
+        elif self._bare:
+            self._columns = {"y": data}
+        else:
+            self._rows = data
+        self.n_rows = len(self._rows or next(iter(self._columns.values()), []))
+        limits.check("max_rows", self.n_rows, "rows", place)
+        names = dict.fromkeys(self._columns)
+        for k, row in enumerate(self._rows):
+            if not isinstance(row, dict):
+                raise InvalidInput(
+                    f"Row {k + 1} is not an object, as the first is.", f"{place}/{k}"
+                )
+            names.update(row)
+        self.names = list(names)
+        limits.check("max_columns", len(self.names), "columns", place)
+        for name, cells in self._columns.items():
+            if len(cells) != self.n_rows:
+                raise InvalidInput(
+                    f"Columns differ in length: {quoted(name)} has {len(cells):,} values and"
+                    f" {quoted(self.names[0])} has {self.n_rows:,}.",
+                    place + pointer([name]),
+                )
+        if not self.n_rows or not self.names:
+            raise InvalidInput("The data have no rows.", place)
+
+    def pointer(self, name: str, row: int) -> str:
+        return self._place + pointer(
+            [row] if self._bare else [row, name] if self._rows else [name, row]
+        )
+
+    def column(self, name: str) -> TypedColumn:
+        cells: list[Any] = [row.get(name) for row in self._rows] or self._columns[name]
+        numbers = None
+        with suppress(TypeError):
+            numbers = np.frombuffer(array("d", cells))
+        if numbers is None:
+            kinds = set(map(type, cells))
+            if kinds & {list, dict}:
+                row = next(k for k, cell in enumerate(cells) if isinstance(cell, list | dict))
+                detail = f"In column {quoted(name)}, row {row + 1} is not a single value."
+                raise InvalidInput(detail, self.pointer(name, row))
+            if str not in kinds:
+                numbers = np.array(cells, dtype=np.float64)
+        if numbers is not None and not (np.abs(numbers) >= 2**53).any():
+            return TypedColumn(numbers)
+        import polars as pl  # slow to import, and numbers do not need it
+
+        from jackfit.tables.text import read_text
+
+        text = [c if c is None or type(c) is str else repr(c + 0) for c in cells]
+        return read_text(name, pl.Series(text, dtype=pl.String)).column

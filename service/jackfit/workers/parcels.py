@@ -1,0 +1,56 @@
+"""Payloads that the server passes between workers unopened. A large one travels as a file."""
+
+import pickle
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+from uuid import uuid4
+
+Parcel: TypeAlias = bytes | Path
+IN_MEMORY = 200_000
+
+
+@dataclass(frozen=True)
+class Spool:
+    """A folder for one operation's files, made only if one is needed."""
+
+    folder: Path
+
+    def new_file(self) -> Path:
+        self.folder.mkdir(exist_ok=True)
+        return self.folder / uuid4().hex
+
+    def parcel(self, content: bytes) -> Parcel:
+        if len(content) <= IN_MEMORY:
+            return content
+        path = self.new_file()
+        path.write_bytes(content)
+        return path
+
+    def pack(self, items: Iterable[object]) -> Parcel:
+        return self.parcel(b"".join(pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items))
+
+
+@contextmanager
+def spool_in(root: Path) -> Iterator[Spool]:
+    spool = Spool(root / uuid4().hex)
+    try:
+        yield spool
+    finally:
+        shutil.rmtree(spool.folder, ignore_errors=True)
+
+
+def content(parcel: Parcel) -> bytes:
+    return parcel if isinstance(parcel, bytes) else parcel.read_bytes()
+
+
+def unpack(parcel: Parcel) -> Iterator[Any]:
+    stream: BinaryIO
+    with BytesIO(parcel) if isinstance(parcel, bytes) else parcel.open("rb") as stream:
+        while stream.read(1):
+            stream.seek(-1, 1)
+            yield pickle.load(stream)
