@@ -22,7 +22,7 @@ _STATUSES: dict[type[Exception], int] = {
 
 
 def problem(error: Exception) -> Problem:
-    faults = None
+    faults: list[tuple[str, str]] = []
     if isinstance(error, RequestValidationError):
         status, faults = 422, [(pointer(e["loc"]), e["msg"] + ".") for e in error.errors()]
     elif isinstance(error, HTTPException):
@@ -35,7 +35,7 @@ def problem(error: Exception) -> Problem:
         title=HTTPStatus(status).phrase,
         status=status,
         detail=faults[0][1] if faults else getattr(error, "detail", str(error)),
-        errors=faults and [Fault(pointer=place, detail=detail) for place, detail in faults],
+        errors=[Fault(pointer=place, detail=detail) for place, detail in faults] or None,
     )
 
 

@@ -30,7 +30,7 @@ class Assessment:
 
     @cached_property
     def smooth(self) -> Mask:
-        return self.fit.best.found & (self.fit.best.edge == SMOOTH)
+        return np.asarray(self.fit.best.found & (self.fit.best.edge == SMOOTH))
 
     @cached_property
     def local(self) -> Curvature:
@@ -64,7 +64,7 @@ class Assessment:
     @cached_property
     def deletions(self) -> Deletions:
         deletions = delete_each(self.model, self.fit, self.local, self.pointwise, self.tolerance)
-        for sample in np.flatnonzero(self.smooth & self.local.flat.any(axis=(1, 2))):
+        for sample in np.flatnonzero(self.smooth & self.local.flat.any(axis=(1, 2))).tolist():
             flat, pointwise = self.local.flat[sample], self.pointwise[sample]
             if (row := unpredictable_row(self.model, sample, flat, pointwise)) is not None:
                 deletions.held_out[sample, row] = np.nan
@@ -79,7 +79,7 @@ class Assessment:
             return None
         unit = np.where(ahead, lead, 0).argmax(axis=1)
         theta = deletions.theta[np.arange(len(unit)), :, unit]
-        return np.where(ahead.any(axis=1)[:, None], theta, np.nan)
+        return np.where(ahead.any(axis=1, keepdims=True), theta, np.nan)
 
 
 def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
@@ -88,7 +88,10 @@ def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
         if not deleting or (better := assessment.overtaking()) is None:
             break
         better = np.where(np.isnan(better), assessment.fit.best.theta, better)
-        assessment = Assessment(model, fit(model, better), tolerance)
+        again = fit(model, better)
+        if not (again.best.value > assessment.fit.best.value + 1e-7).any():
+            break  # it led to no maximum
+        assessment = Assessment(model, again, tolerance)
     return assessment
 
 

@@ -55,7 +55,7 @@ def refuse(data: Observations, rows: Mask, reason: str, values: Array | None = N
     if not rows.any():
         return
     if not (samples := rows.any(axis=-1)).all():
-        raise Uneven(samples)
+        raise Uneven(np.asarray(samples))
     row, count = data.first_row(rows), int(rows[0].sum())
     if data.weights is not None:
         count = round(data.weights[0, rows[0]].sum())
@@ -68,7 +68,7 @@ def refuse(data: Observations, rows: Mask, reason: str, values: Array | None = N
 def allowed(parameter: Parameter, value: Array) -> Mask:
     """Which values, on its own scale, a parameter can be fixed at."""
     if parameter.default is not None:
-        return (value >= 1) & (value == np.floor(value))
+        return np.asarray((value >= 1) & (value == np.floor(value)))
     low, high = parameter.bounds
     working = parameter.working.forward(value)
     inside = (value > parameter.link.low) & (value < parameter.link.high)

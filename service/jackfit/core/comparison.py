@@ -71,7 +71,7 @@ class Comparison:
     @cached_property
     def weights(self) -> Array:
         relative = np.exp(-self.deltas / 2)
-        return relative / np.nansum(relative, axis=0)
+        return np.asarray(relative / np.nansum(relative, axis=0))
 
     def order(self) -> list[int]:
         """Best first, and those without a score last."""
@@ -87,7 +87,7 @@ class Comparison:
         ]:
             yield Note(
                 "left_out_of_choice",
-                f"Left out of the choice, for want of a {self.select_by} score: {listed(unscored)}.",
+                f"Left out of the choice, with no {self.select_by} score: {listed(unscored)}.",
             )
         if (winner := self.selected) is None:
             yield Note("no_choice", f"No candidate has a {self.select_by} score.")
@@ -96,8 +96,8 @@ class Comparison:
                 if note.code in ("separation", "rests_on_one_row"):
                     yield Note(
                         "weak_penalty",
-                        f"{self.select_by} may flatter {quoted(winner.candidate.name)}, as deletions"
-                        f" barely penalise a perfect fit. {note.message}",
+                        f"{self.select_by} may flatter {quoted(winner.candidate.name)}, as"
+                        f" deletions barely penalise a perfect fit. {note.message}",
                     )
             yield from self._one_row_decides(winner)
 
@@ -128,6 +128,6 @@ class Comparison:
                     "one_row_decides",
                     f"The choice hangs on {self.data.unit_name(unit)}: without it {self.select_by}"
                     f" prefers {quoted(instead.candidate.name)}. Check it, or try that model with"
-                    f" the heavier-tailed family {'negative_binomial' if discrete else 'student_t'}.",
+                    f" the heavier tails of {'negative_binomial' if discrete else 'student_t'}.",
                 )
                 return

@@ -96,7 +96,7 @@ TIE = 1e-6
 
 
 def winners(totals: Array, sizes: Array, name_ranks: Array) -> Indices:
-    """Along the first axis, the best candidate, or -1. Ties go to fewer parameters, then the name."""
+    """The best along the first axis, or -1. Ties go to fewer parameters, then to the name."""
     scored = np.where(np.isnan(totals), np.inf, totals)
     least = scored.min(axis=0)
     preference = np.where(scored <= least + TIE, sizes * len(totals) + name_ranks, np.inf)

@@ -117,8 +117,8 @@ class Model:
 
         def total(term: Slope) -> Array:
             if isinstance(term, np.ndarray) and term.shape[-1] == count:
-                return np.vecdot(term, ones)
-            return np.vecdot(term * _ONES[:, :count], ones)
+                return np.asarray(np.vecdot(term, ones))
+            return np.asarray(np.vecdot(term * _ONES[:, :count], ones))
 
         def weighted(term: Slope) -> Array:
             whole = weights is None and isinstance(term, np.ndarray) and term.shape[-1] == count

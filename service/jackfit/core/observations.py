@@ -20,7 +20,7 @@ class Observations:
 
     @property
     def n(self) -> int:
-        return self.y.shape[1] if self.weights is None else round(self.weights.sum())
+        return self.y.shape[1] if self.weights is None else int(self.weights.sum())
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "designer"}

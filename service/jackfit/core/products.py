@@ -11,14 +11,14 @@ def linear(design: Array, coefficients: Array) -> Array:
     """(problems, rows) from a design and one row of coefficients for each problem."""
     if design.shape[1] == 1:
         return coefficients @ design[:, 0]
-    return np.matmul(coefficients[:, None], design.transpose(1, 0, 2))[:, 0]
+    return np.asarray(np.matmul(coefficients[:, None], design.transpose(1, 0, 2))[:, 0])
 
 
 def projected(design: Array, values: Array) -> Array:
     """(problems, columns): the sum over rows of each column times the values."""
     if design.shape[1] == 1:
         return values @ design[:, 0].T
-    return np.vecdot(design, values).T
+    return np.asarray(np.vecdot(design, values).T)
 
 
 def crossed(left: Array, values: Array, right: Array) -> Array:

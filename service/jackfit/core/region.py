@@ -28,7 +28,7 @@ class Region:
     def duals(self, held: Mask) -> Array:
         """(problems, p, constraints): the pseudo-inverse of each problem's held normals."""
         if len(self.levels) == 1:
-            return held[:, None, :] * (self.normals.T / np.square(self.normals).sum())
+            return np.asarray(held[:, None, :] * (self.normals.T / np.square(self.normals).sum()))
         duals = []
         for pattern in held:
             key = pattern.tobytes()

@@ -33,9 +33,9 @@ class Sample:
 
     def mean(self, of: Array) -> Array:
         if self.weights is None:
-            return np.add.reduce(of, axis=-1, keepdims=True) / of.shape[-1]
+            return np.asarray(np.add.reduce(of, axis=-1, keepdims=True) / of.shape[-1])
         total: Array = np.where(self.weights > 0, of * self.weights, 0).sum(-1, keepdims=True)
-        return total / self.weights.sum(-1, keepdims=True)
+        return np.asarray(total / self.weights.sum(-1, keepdims=True))
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ def unpredictable_row(model: Model, sample: int, flat: Array, pointwise: Array) 
         return None
     side = np.where(model.rows.y[sample, separated] > 0, 1, -1)
     rays = directions[:, separated] * side / size[separated]
-    outlying = np.vecdot(rays, np.linalg.pinv(rays @ rays.T, rtol=1e-10) @ rays, axis=0)
+    outlying = (rays * (np.linalg.pinv(rays @ rays.T, rtol=1e-10) @ rays)).sum(axis=0)
     suspects = np.r_[np.argsort(-outlying)[:_TRIED], np.argsort(pointwise[separated])[:_TRIED]]
     for k in suspects:
         if model.data.copies[separated[k]] == 1:

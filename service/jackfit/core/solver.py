@@ -78,9 +78,8 @@ def maximise(
             lost = ~going & ~result.found[live]
             result.theta[live[lost]] = theta[lost]
             keep = np.nonzero(going)[0]
-            live, theta, value, gradient, hessian, problems = (
-                a[keep] for a in (live, theta, value, gradient, hessian, problems)
-            )
+            live, problems = live[keep], problems[keep]
+            theta, value, gradient, hessian = (a[keep] for a in (theta, value, gradient, hessian))
             lower, upper, reach, radius, previous, damping = (
                 a[keep] for a in (lower, upper, reach, radius, previous, damping)
             )
@@ -128,7 +127,9 @@ def maximise(
 
 
 def _finite(state: State) -> Mask:
-    return np.isfinite(state.value + state.gradient.sum(axis=1) + state.hessian.sum(axis=(1, 2)))
+    return np.asarray(
+        np.isfinite(state.value + state.gradient.sum(axis=1) + state.hessian.sum(axis=(1, 2)))
+    )
 
 
 def _direction(

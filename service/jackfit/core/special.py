@@ -24,7 +24,7 @@ class Series:
         powers = np.empty((self._table.shape[1], x.size))
         powers[0], powers[1:] = 1, x.ravel()
         if x.size < 200:
-            powers = np.cumprod(powers, axis=0)
+            np.cumprod(powers, axis=0, out=powers)
         else:  # numpy accumulates one short column at a time
             for k in range(2, len(powers)):
                 powers[k] *= powers[k - 1]
@@ -47,6 +47,9 @@ def piecewise(
 
 
 def trigamma(x: Array) -> Array:
+    if (x < 0).any():  # zeta would count its way up from a large negative number
+        reflected = np.square(np.pi / np.sin(np.pi * x)) - trigamma(1 + np.abs(x))
+        return np.where(x < 0, reflected, trigamma(np.abs(x)))
     if x.size < 200:
         return special.zeta(2, x)
     # Ten times faster than scipy on long arrays: step up to where the asymptotic series holds.

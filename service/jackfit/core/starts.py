@@ -65,7 +65,7 @@ def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
     if target.shape[-1] == 1:
         target = target.repeat(design.shape[-1], axis=-1)
     if weights is None:
-        return projected(design, target) / design.shape[-1]
+        return np.asarray(projected(design, target) / design.shape[-1])
     gram = crossed(design, weights, design)
     gram = gram + 1e-12 * weights.sum(-1)[:, None, None] * np.eye(len(design))
     sums = projected(design, np.where(weights > 0, weights * target, 0))

@@ -24,7 +24,7 @@ class Observed:
 def observe(
     table: Table, response: str, outcome: TypedColumn, reads: dict[str, bool], binary: bool
 ) -> Observed:
-    """`reads` has each predictor, and whether only as labels. `binary`: words may be the response."""
+    """`reads` says which columns serve only as labels. If `binary`, y may be two words."""
     columns = {name: table.usable(name, as_labels) for name, as_labels in reads.items()}
     gaps = {name: column.missing for name, column in {response: outcome, **columns}.items()}
     gaps = {name: missing for name, missing in gaps.items() if missing.any()}
@@ -37,7 +37,7 @@ def observe(
         notes.append(
             Note(
                 "dropped_rows",
-                f"Dropped for every candidate, for want of {listed([quoted(name) for name in gaps])}:"
+                f"Dropped for all, for want of {listed([quoted(name) for name in gaps])}:"
                 f" row{'s' * (len(rows) > 1)} {listed(rows)}.",
             )
         )
@@ -51,8 +51,8 @@ def observe(
     if isinstance(y, Factor):
         if not binary or len(y.levels) != 2:
             raise InvalidInput(
-                f"The response {quoted(response)} holds words ({len(y.levels):,} different). It must"
-                " hold numbers or, for binomial candidates alone, two words.",
+                f"The response {quoted(response)} holds words ({len(y.levels):,} different). It"
+                " must hold numbers or, for binomial candidates alone, two words.",
                 "/response",
             )
         failure, success = map(quoted, y.levels)

@@ -26,7 +26,7 @@ class Reading:
 def cleaned(text: pl.Series) -> pl.Series:
     """Without padding, and with every spelling of a missing value as null."""
     text = text.str.strip_chars()
-    return text.set(text.is_in(MISSING).fill_null(False), None)  # type: ignore[arg-type]
+    return text.set(text.is_in(MISSING).fill_null(False), None)
 
 
 def as_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:

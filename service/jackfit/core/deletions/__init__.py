@@ -46,10 +46,9 @@ def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) ->
         return out
     if tolerance and linear.applies(model):
         wanted = wanted & linear.by_hat_matrix(model, local, out)
-    elif tolerance and (order := fast.first_order(model, units)):
-        if wanted.sum() > 20 * samples:
-            fast.by_polynomial(model, local, wanted, out, tolerance, order)
-            return out
+    elif tolerance and (order := fast.first_order(model, units)) and wanted.sum() > 20 * samples:
+        fast.by_polynomial(model, local, wanted, out, tolerance, order)
+        return out
     if wanted.any():
         guess = local.theta[..., None] + local.axes @ local.first_steps()
         refit_units(model, local, wanted, guess, out, tolerance)
@@ -87,7 +86,7 @@ def _try_edges(model: Model, fit: Fit, rest: Array, best: Deletions) -> None:
     # Without the value at the wall, a fit that was on an edge may come off it.
     wanted = rough & ~found
     if rest.shape[1] > _FEW_UNITS:
-        wanted &= best.gain >= np.partition(best.gain, -5)[:, -5, None]
+        wanted = fast.top(best.gain, wanted, 5)
     for problems in _deletions(wanted, rest.size):
         maxima = Maxima.none(len(problems), model.size)
         search(model, problems, maxima, np.arange(len(problems)))

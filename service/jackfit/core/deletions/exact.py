@@ -48,7 +48,7 @@ def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: D
     out.gain[samples, units] = maxima.value - rest
     out.held_out[samples, units] = np.where(np.isnan(held_out), -np.inf, held_out)
     out.theta[samples, :, units] = maxima.theta
-    out.refitted[samples, units] = True
+    out.refitted[samples, units] = (maxima.steps > 0) | (maxima.edge == SMOOTH)
     touching = model.region.touching(maxima.theta).any(axis=1)
     out.on_boundary[samples, units] = maxima.found & (touching | (maxima.edge != SMOOTH))
 
@@ -61,7 +61,7 @@ def _held_out(model: Model, theta: Array, samples: Indices, units: Indices) -> A
 def _mark_unpredictable(
     model: Model, problems: Problems, maxima: Maxima, local: Curvature, out: Deletions
 ) -> None:
-    """A unit is unpredictable if its likelihood changes along a direction that the rest leave free."""
+    """Mark the units whose likelihood changes along a direction that the rest leave free."""
     assert problems.left_out is not None
     samples, units = problems.sample, problems.left_out[:, 0]
     flat = principal_axes(model, maxima.hessian, model.region.touching(maxima.theta))[1]

@@ -1,7 +1,7 @@
 """All deletions in O(n): the full likelihood is a polynomial, and the unit left out stays exact.
 
 The units that move the estimate most, or that change most with the polynomial's last term, are then
-refitted. Their errors calibrate a bound on the rest, and more are refitted until it is small enough.
+refitted. Their errors calibrate a bound on the rest, and more follow until it is small enough.
 """
 
 from dataclasses import dataclass
@@ -64,9 +64,9 @@ def by_polynomial(
     floor = trust.change * (trust.change / (trust.square + 1e-300)) ** (1 / (order - 2))
     noise = 4e-15 * (np.abs(local.pointwise) @ copies + model.data.n)[:, None]
     chosen = wanted & ~trusted & ~done
-    unsettled, count = pending.any(axis=1), max(2, 1500 // model.rows.count)
+    unsettled, count = pending.sum(axis=1) > 0, max(2, 1500 // model.rows.count)
     while True:
-        tops = [_top(sign, pending & unsettled[:, None], count) for sign in signs]
+        tops = [top(sign, pending & unsettled[:, None], count) for sign in signs]
         chosen |= tops[0] | tops[1]
         refit_units(model, local, chosen, guess.theta, out, tolerance)
         pending &= ~chosen
@@ -75,8 +75,8 @@ def by_polynomial(
         )
         missed = np.maximum(missed - noise, 0)
         bound = floor
-        for sign, top in zip(signs, tops, strict=True):
-            ratio = np.where(top & (sign > 0), missed / sign, 0).max(axis=1, keepdims=True)
+        for sign, tested in zip(signs, tops, strict=True):
+            ratio = np.where(tested & (sign > 0), missed / sign, 0).max(axis=1, keepdims=True)
             bound = np.maximum(bound, ratio * sign)
         bound = np.where(pending, 2 * copies * (_SAFETY * bound + trust.residual), 0)
         out.error[unsettled] = bound.sum(axis=1)[unsettled]
@@ -91,12 +91,12 @@ def by_polynomial(
         count, chosen = int(np.clip(needed, count, 3 * count)), np.zeros_like(chosen)
 
 
-def _top(sign: Array, among: Mask, count: int) -> Mask:
-    top = np.zeros_like(among)
+def top(sign: Array, among: Mask, count: int) -> Mask:
+    marked = np.zeros_like(among)
     count = min(count, among.shape[1])
     index = np.argpartition(np.where(among, sign, -1), -count, axis=1)[:, -count:]
-    top[np.arange(len(top))[:, None], index] = True
-    return top & among
+    marked[np.arange(len(marked))[:, None], index] = True
+    return marked & among
 
 
 def _keeps_its_face(model: Model, local: Curvature, guess: Deletions) -> Mask | bool:
@@ -112,7 +112,7 @@ def _keeps_its_face(model: Model, local: Curvature, guess: Deletions) -> Mask | 
         before = duals @ local.state.gradient[..., None]
         after = before + duals @ (local.state.hessian @ shift - local.scores)
         clear = np.where(local.held[..., None], after < 0.3 * before, clear)
-    return clear.all(axis=1)
+    return np.asarray(clear.all(axis=1))
 
 
 def _solve(

@@ -47,4 +47,4 @@ def by_hat_matrix(model: Model, local: Curvature, out: Deletions) -> Mask:
         local.pointwise + (square - log_ratio - removed * inflation / (1 + change)) / 2
     )
     out.theta[:, -1] += log_ratio / 2
-    return ~((hat < 0.99) & (change > -0.999))
+    return np.asarray(~((hat < 0.99) & (change > -0.999)))

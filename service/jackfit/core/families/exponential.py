@@ -22,7 +22,7 @@ from jackfit.core.special import log1mexp
 
 def log_above_zero(y: Array) -> Array:
     """log y for a start, with zeros at the least positive value."""
-    return np.log(np.maximum(y, np.where(y > 0, y, np.inf).min(-1, keepdims=True)))
+    return np.asarray(np.log(np.maximum(y, np.where(y > 0, y, np.inf).min(-1, keepdims=True))))
 
 
 class Exponential(Family):

@@ -46,7 +46,7 @@ class UniformFromZero(_Excesses, Edge):
     shape = -1.0
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        return np.where(y[0] * np.exp(-at[0].value) <= 1 + ON_THE_WALL, 0, -np.inf) - at[0]
+        return -at[0] + np.where(y[0] * np.exp(-at[0].value) <= 1 + ON_THE_WALL, 0, -np.inf)
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         return softness * jet.log1p(-y[0] * jet.exp(-at[0])) - at[0]

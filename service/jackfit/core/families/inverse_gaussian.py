@@ -45,7 +45,7 @@ class InverseGaussian(Family):
         near, far = root * (ratio - 1), root * (ratio + 1)
         mirrored = np.log(special.erfcx(far / np.sqrt(2)) / 2) - near * near / 2
         if not upper:
-            return np.logaddexp(special.log_ndtr(near), mirrored)
+            return np.asarray(np.logaddexp(special.log_ndtr(near), mirrored))
         direct = special.log_ndtr(-near)
         return direct + log1mexp(np.minimum(mirrored - direct, 0))
 

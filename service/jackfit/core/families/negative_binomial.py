@@ -37,18 +37,18 @@ class NegativeBinomial(Counts):
     parameters = (MEAN, DISPERSION)
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        count, _, log_positive, peak = y
+        count, positive, log_positive, peak = y
         mean, a = np.exp(at[0].value), at[1].value
         shrink, damp = 1 / (1 + a * count), 1 / (1 + a * mean)
         u, excess, shrunk = a * shrink, mean - count, count * shrink
         spread, d_spread, d2_spread, _ = log1p_over(u, excess)
-        # Far below the count, log1p's argument is near -1 and has lost digits.
-        far = u * excess < -0.5
-        if far.any():
-            spread = np.where(far, np.log(shrink / damp) / u, spread)
+        # One log in two forms: the first is exact near the count, the second far below it.
+        gap, log_shrink = excess * damp / positive, np.log(shrink)
+        far = at[0].value - log_positive + np.log(damp) - log_shrink
+        fit = count * np.where(gap > -0.5, np.log1p(gap), far) - spread * shrink
         error, d_error, d2_error = stirling_error(u)
         d_u, slope = shrink * shrink, d_error - d_spread
-        value = count * (at[0].value - log_positive) - spread + (error + np.log(shrink) / 2 + peak)
+        value = fit + (error + log_shrink / 2 + peak)
         second = {
             (0, 0): -mean * damp * damp / shrink,
             (0, 1): excess * mean * damp * damp,

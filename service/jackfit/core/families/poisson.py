@@ -1,4 +1,4 @@
-"""Poisson: log f = y log mean - mean - log y!, taken from its peak to keep a large count's digits."""
+"""Poisson: log f = y log mean - mean - log y!, taken from its peak to keep its digits."""
 
 from collections.abc import Sequence
 

@@ -1,0 +1,84 @@
+"""Timing, with fresh data for every repeat and the two sides taking turns."""
+
+import statistics
+import threading
+import time
+import warnings
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import numpy as np
+import orjson
+import psutil
+
+from tests.support import encoded
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    n: int
+    ours: float  # seconds
+    peer: str = ""
+    theirs: float | None = None
+    goal: float | None = None  # the least ratio wanted
+    remark: str = ""
+
+    @property
+    def ratio(self):
+        return None if self.theirs is None else self.theirs / self.ours
+
+    def __str__(self):
+        text = f"{self.case:58} {self.n:>9,} {self.ours * 1e3:10.1f} ms"
+        if self.theirs is not None:
+            text += f" {self.theirs * 1e3:11.1f} ms {self.ratio:8.2f}x  {self.peer}"
+        if self.goal is not None:
+            text += f"  [goal {self.goal:.3g}x: {'met' if self.ratio >= self.goal else 'SHORT'}]"
+        return f"{text}  {self.remark}".rstrip()
+
+
+def clock(action, *arguments):
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        began = time.perf_counter()
+        result = action(*arguments)
+        return time.perf_counter() - began, result
+
+
+def posted(server, body, path="/v1/selections"):
+    reply = server.http.post(path, content=body)
+    assert reply.is_success, reply.text
+    return orjson.loads(reply.content)
+
+
+def race(server, draw, request, peer=None, seconds=1.0, most=41):
+    """Median times of both sides, and our last answer. The first repeat only warms up."""
+    ours, theirs, began = [], [], time.perf_counter()
+    while len(ours) < 4 or (len(ours) <= most and time.perf_counter() - began < seconds):
+        data = draw(np.random.default_rng())
+        elapsed, answer = clock(posted, server, encoded({"data": data, **request}))
+        ours.append(elapsed)
+        if peer:
+            theirs.append(clock(peer, data)[0])
+            time.sleep(0.002)
+    return statistics.median(ours[1:]), statistics.median(theirs[1:]) if peer else None, answer
+
+
+@contextmanager
+def peak_memory(server):
+    """Yields a list whose one item ends as the most megabytes that any one process held."""
+    peak, stop = [0.0], threading.Event()
+
+    def watch():
+        while not stop.wait(0.01):
+            for process in [psutil.Process(server.process.pid), *server.workers()]:
+                with suppress(psutil.NoSuchProcess):
+                    peak[0] = max(peak[0], process.memory_info().rss / 1e6)
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        stop.set()
+        thread.join()

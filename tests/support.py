@@ -1,0 +1,94 @@
+"""Requests answered in this process, and calculations that share no code with the service."""
+
+import numpy as np
+import orjson
+import pytest
+from scipy import optimize
+
+from jackfit.errors import InvalidInput
+from jackfit.limits import Limits
+from jackfit.operations import requests
+
+
+def encoded(request):
+    def plain(array):
+        return array.tolist()
+
+    return orjson.dumps(request, default=plain, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def select(data, models=None, limits=None, **fields):
+    body = encoded({"data": data, "models": models, **fields})
+    return requests.complete(requests.plan(body, limits or Limits())).model_dump()
+
+
+def fit(data, model, **fields):
+    (only,) = select(data, [model], **fields)["models"]
+    return only
+
+
+def refusal(data, models=None, **fields):
+    """The pointer and the explanation."""
+    with pytest.raises(InvalidInput) as caught:
+        select(data, models, **fields)
+    return caught.value.faults[0]
+
+
+def codes(part):
+    return [warning["code"] for warning in part["warnings"]]
+
+
+def messages(part):
+    return " ".join(warning["message"] for warning in part["warnings"])
+
+
+def column(model, field="estimate"):
+    return np.array([parameter[field] for parameter in model["parameters"]], dtype=float)
+
+
+def assert_same_scores(ours, theirs, within=1e-4, shift=0):
+    assert ours["status"] == theirs["status"] == "ok"
+    for name, score in theirs["scores"].items():
+        if score is None:
+            assert ours["scores"][name] is None, name
+        else:
+            # An outlier's held-out term can be so large that only relative accuracy has meaning.
+            penalty = abs(score + 2 * theirs["log_likelihood"])
+            assert ours["scores"][name] == pytest.approx(
+                score + shift, abs=within + 1e-8 * penalty
+            ), name
+
+
+def climb(log_likelihood, start):
+    def loss(theta):
+        value = log_likelihood(theta)
+        return -value if np.isfinite(value) else 1e30
+
+    options = {"xatol": 1e-8, "fatol": 1e-12, "maxiter": 20_000, "maxfev": 20_000}
+    found = optimize.minimize(loss, start, method="Nelder-Mead", options=options)
+    return found.x, -found.fun
+
+
+def refit_loop(pointwise, start, units=None):
+    """The log-likelihood, jic and cv1 by definition. `pointwise(theta)` gives each row's term."""
+    theta, total = climb(
+        lambda t: pointwise(t).sum(), climb(lambda t: pointwise(t).sum(), start)[0]
+    )
+    units = np.arange(len(pointwise(theta))) if units is None else np.asarray(units)
+    maxima, held_out = [], []
+    for unit in np.unique(units):
+        kept = units != unit
+        own, value = climb(lambda t, kept=kept: pointwise(t)[kept].sum(), theta)
+        maxima.append(value)
+        held_out.append(pointwise(own)[~kept].sum())
+    jackknife = len(maxima) * total - sum(maxima)
+    return {"log_likelihood": total, "jic": -2 * jackknife, "cv1": -2 * sum(held_out)}
+
+
+def assert_matches(model, expected, within=1e-4):
+    assert model["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=1e-6)
+    for name in ("jic", "cv1"):
+        if np.isfinite(expected[name]):
+            assert model["scores"][name] == pytest.approx(expected[name], abs=within), name
+        else:
+            assert model["scores"][name] is None
