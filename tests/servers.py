@@ -69,3 +69,33 @@ class Server:
     def __exit__(self, *_):
         self.stop()
         self.http.close()
+
+    def submit(self, request, **headers):
+        reply = self.http.post("/v1/simulations", json=request, headers=headers)
+        assert reply.status_code == 202, reply.text
+        return reply.headers["location"]
+
+    def job(self, location):
+        return self.http.get(location).json()
+
+    def progressed(self, location, beyond=0):
+        return until(lambda: (done := self.job(location)["progress"]["done"]) > beyond and done)
+
+    def ended(self, location, pause=0.02):
+        return until(
+            lambda: (job := self.job(location))["status"] not in ("queued", "running") and job,
+            300,
+            pause,
+        )
+
+    def result(self, location):
+        assert (job := self.ended(location))["status"] == "succeeded", job
+        assert job["progress"]["done"] == job["progress"]["total"]
+        return self.http.get(f"{location}/result").json()
+
+    def job_workers(self):
+        found = []
+        for worker in self.workers():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [worker] * (worker.nice() == 19)
+        return found

@@ -92,3 +92,9 @@ def assert_matches(model, expected, within=1e-4):
             assert model["scores"][name] == pytest.approx(expected[name], abs=within), name
         else:
             assert model["scores"][name] is None
+
+
+def simulate(**request):
+    return requests.complete(requests.plan(encoded(request), Limits(), "simulation")).model_dump(
+        mode="json"
+    )

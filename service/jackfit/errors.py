@@ -1,4 +1,4 @@
-"""What can go wrong, in the caller's terms. The HTTP layer alone picks the statuses."""
+"""What can go wrong, in the caller's terms. schemas.problems alone picks the statuses."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -19,6 +19,26 @@ class InvalidInput(JackfitError):
 
 class Unfittable(JackfitError):
     """One candidate cannot be fitted to these data. The request goes on without it."""
+
+
+class NotFound(JackfitError):
+    """There is no such job, dataset or study, as far as this caller may know."""
+
+
+class Conflict(JackfitError):
+    """The job is not in a state that allows this."""
+
+
+class TooMany(JackfitError):
+    """Too many jobs are waiting."""
+
+
+class Unavailable(JackfitError):
+    """The service cannot do this now, but soon may."""
+
+
+class StoreFull(JackfitError):
+    """The disk or the caller's quota is full."""
 
 
 class TooLarge(JackfitError):

@@ -4,6 +4,8 @@ from pydantic import BaseModel, Field
 
 from jackfit.errors import InvalidInput
 
+AS_A_JOB = "Send a long selection as a job, with the header `Prefer: respond-async`."
+
 
 class Limits(BaseModel):
     max_body_bytes: int = Field(256 * 2**20, gt=0)
@@ -13,6 +15,8 @@ class Limits(BaseModel):
     max_parameters: int = Field(300, gt=0)
     max_design_cells: int = Field(200_000_000, gt=0)
     max_expression_length: int = Field(2_000, gt=0)
+    max_trials: int = Field(10_000_000, gt=0)
+    max_waiting_jobs: int = Field(1_000, gt=0)
     request_seconds: float = Field(60, gt=0)
 
     def check(self, limit: str, count: int, what: str, pointer: str = "") -> None:

@@ -20,6 +20,8 @@ def awkward(name, kind, n, seed=0):
     noise = np.clip(rng.standard_t(2, n), -15, 15) if kind == "heavy tails" else rng.normal(size=n)
     trend = 0.4 * noise + (kind != "plain") * (0.3 * np.clip(x, -4, 4) + 0.4 * (level == "b"))
     model = {"family": name, "formula": "y ~ 1" if kind == "plain" else "y ~ x + level"}
+    if name == "uniform":  # a sloping lower end can rise to meet the upper one, without bound
+        model["formula"] = "y ~ 1"
     bounded = family.parameters[0].link.high == 1
     if bounded and family.support.discrete:
         y, model["fixed"] = rng.binomial(6, 1 / (1 + np.exp(-trend))), {"size": 6}

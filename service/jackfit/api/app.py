@@ -1,6 +1,6 @@
 """The application: routes, errors and the OpenAPI spec."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
@@ -11,19 +11,24 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 
 from jackfit import __version__
-from jackfit.api import catalogue, health, problems, selections
+from jackfit.api import catalogue, health, jobs, operations, problems
 from jackfit.api.service import running
 from jackfit.schemas.problems import Problem
 from jackfit.schemas.selections import SelectionRequest
+from jackfit.schemas.simulations import SimulationRequest
 from jackfit.settings import Settings
 
-_UNPARSED = (Problem, SelectionRequest)  # schemas that FastAPI does not see in any route
+_UNPARSED = (
+    Problem,
+    SelectionRequest,
+    SimulationRequest,
+)  # schemas that FastAPI does not see in any route
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with running(settings) as app.state.service:
+        async with running(settings, is_stopping) as app.state.service:
             yield
 
     app = FastAPIOffline(
@@ -35,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     problems.install(app)
-    for router in (selections.router, catalogue.router):
+    for router in (operations.router, jobs.router, catalogue.router):
         app.include_router(router, prefix="/v1")
     app.include_router(health.router)
     app.openapi = cache(lambda: _spec(app))  # type: ignore[method-assign]

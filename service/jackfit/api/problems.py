@@ -1,4 +1,4 @@
-"""The one place where an error gets its status and becomes a problem document."""
+"""Every error is answered with a problem document."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -10,37 +10,23 @@ from starlette.exceptions import HTTPException
 
 from jackfit import errors
 from jackfit.schemas.base import pointer
-from jackfit.schemas.problems import Fault, Problem
+from jackfit.schemas.problems import Problem, problem
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES: dict[type[Exception], int] = {
-    errors.InvalidInput: 422,
-    errors.TooLarge: 413,
-    errors.WorkerFailed: 503,
-    errors.TimedOut: 504,
-}
 
 
-def problem(error: Exception) -> Problem:
-    faults: list[tuple[str, str]] = []
-    if isinstance(error, RequestValidationError):
-        status, faults = 422, [(pointer(e["loc"]), e["msg"] + ".") for e in error.errors()]
-    elif isinstance(error, HTTPException):
+def _document(error: Exception) -> Problem:
+    if isinstance(error, HTTPException):
         status = error.status_code
-    else:
-        status = _STATUSES[type(error)]
-    if isinstance(error, errors.InvalidInput):
-        faults = error.faults
-    return Problem(
-        title=HTTPStatus(status).phrase,
-        status=status,
-        detail=faults[0][1] if faults else getattr(error, "detail", str(error)),
-        errors=[Fault(pointer=place, detail=detail) for place, detail in faults] or None,
-    )
+        return Problem(title=HTTPStatus(status).phrase, status=status, detail=error.detail)
+    if isinstance(error, RequestValidationError):
+        faults = [(pointer(fault["loc"]), fault["msg"] + ".") for fault in error.errors()]
+        error = errors.InvalidInput(faults[0][1], faults[0][0], faults[1:])
+    return problem(error)
 
 
 def problem_response(error: Exception) -> Response:
-    document = problem(error)
+    document = _document(error)
     headers: Mapping[str, str] = getattr(error, "headers", None) or {}
     if document.status in (429, 503):
         headers = {"Retry-After": "1", **headers}

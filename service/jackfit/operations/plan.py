@@ -13,6 +13,10 @@ class Plan(Protocol):
     def costs(self) -> Sequence[float]:
         """A rough number of seconds for each chunk."""
 
+    @property
+    def units(self) -> Sequence[int]:
+        """How much progress each chunk makes."""
+
     def run(self, chunk: int) -> Any: ...
 
     def merge(self, results: Iterable[Any]) -> BaseModel:

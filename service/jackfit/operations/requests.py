@@ -4,15 +4,20 @@ import numpy as np
 from pydantic import BaseModel
 
 from jackfit.limits import Limits
-from jackfit.operations import select
+from jackfit.operations import select, simulate
 from jackfit.operations.plan import Plan
 from jackfit.schemas.base import validated
+from jackfit.schemas.jobs import Kind
 from jackfit.schemas.selections import SelectionRequest
+from jackfit.schemas.simulations import SimulationRequest
 from jackfit.tables.inline import InlineTable, parse_json
 
 
 @np.errstate(all="ignore")
-def plan(body: bytes, limits: Limits) -> Plan:
+def plan(body: bytes, limits: Limits, kind: Kind = "selection", spare_seed: int = 0) -> Plan:
+    """`spare_seed` serves a simulation that names none."""
+    if kind == "simulation":
+        return simulate.plan(validated(SimulationRequest, parse_json(body)), limits, spare_seed)
     request = validated(SelectionRequest, parse_json(body))
     return select.plan(request, InlineTable(request.data, limits), limits)
 

@@ -39,6 +39,10 @@ class SelectionPlan:
     skipped: list[Skipped]
     notes: list[Note]
 
+    @property
+    def units(self) -> list[int]:
+        return [1] * len(self.candidates)
+
     def run(self, chunk: int) -> Outcome | Failure:
         return outcome(self.candidates[chunk], self.data, self.criteria, self.tolerance)
 

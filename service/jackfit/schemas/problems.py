@@ -1,5 +1,8 @@
 """Errors, as RFC 9457 problem documents."""
 
+from http import HTTPStatus
+
+from jackfit import errors
 from jackfit.schemas.base import Answer
 
 
@@ -15,3 +18,28 @@ class Problem(Answer):
     status: int
     detail: str
     errors: list[Fault] | None = None
+
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.TooMany: 429,
+    errors.Unavailable: 503,
+    errors.WorkerFailed: 503,
+    errors.TimedOut: 504,
+    errors.StoreFull: 507,
+}
+
+
+def problem(error: Exception) -> Problem:
+    """The one place where an error gets its status."""
+    status = _STATUSES.get(type(error), 500)
+    faults = error.faults if isinstance(error, errors.InvalidInput) else []
+    return Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail="An internal error, which the server has logged." if status == 500 else str(error),
+        errors=[Fault(pointer=place, detail=detail) for place, detail in faults] or None,
+    )

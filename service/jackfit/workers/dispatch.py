@@ -1,36 +1,19 @@
 """Answer a request: plan it, share its chunks among the workers, and merge."""
 
 import heapq
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import ceil
-from typing import TypeVar
 
 import anyio
 
 from jackfit.errors import TimedOut
-from jackfit.limits import Limits
+from jackfit.limits import AS_A_JOB, Limits
 from jackfit.workers import tasks
 from jackfit.workers.parcels import Parcel, Spool
-from jackfit.workers.pool import Pool
+from jackfit.workers.pool import Pool, each
 
-Item = TypeVar("Item")
 _TURN = 0.1  # seconds that a task should hold a worker, so that other requests get theirs
-
-
-async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], width: int) -> None:
-    """Work through the items, `width` at a time. The first error stops the rest and is raised."""
-    queue = iter(items)
-
-    async def drain() -> None:
-        for item in queue:
-            await work(item)
-
-    try:
-        async with anyio.create_task_group() as group:
-            for _ in range(width):
-                group.start_soon(drain)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
 
 
 def shares(costs: Sequence[float], workers: int) -> list[list[int]]:
@@ -44,9 +27,20 @@ def shares(costs: Sequence[float], workers: int) -> list[list[int]]:
     return [chunks for _, chunks in sorted(groups, reverse=True)]
 
 
-async def answer(pool: Pool, body: Parcel, limits: Limits, spool: Spool) -> Parcel:
-    with anyio.move_on_after(limits.request_seconds):
-        planned = await pool.run(tasks.plan_or_answer, body, limits, spool)
+@contextmanager
+def time_limit(limits: Limits) -> Iterator[None]:
+    with anyio.move_on_after(limits.request_seconds) as scope:
+        yield
+    if scope.cancelled_caught:
+        raise TimedOut(
+            f"The request ran past the limit of {limits.request_seconds:g} seconds"
+            f" (JACKFIT_REQUEST_SECONDS). {AS_A_JOB}"
+        )
+
+
+async def answer(pool: Pool, order: tasks.Order, spool: Spool) -> Parcel:
+    with time_limit(order.limits):
+        planned = await pool.run(tasks.plan_or_answer, order, spool)
         if not isinstance(planned, tasks.Planned):
             return planned
         results = []
@@ -56,4 +50,3 @@ async def answer(pool: Pool, body: Parcel, limits: Limits, spool: Spool) -> Parc
 
         await each(shares(planned.costs, pool.size), run, pool.size)
         return await pool.run(tasks.merge, planned.plan, results, spool)
-    raise TimedOut(limits.refusal("request_seconds", "The time taken, in seconds,"))

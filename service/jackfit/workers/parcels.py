@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BytesIO
+from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 Parcel: TypeAlias = bytes | Path
@@ -48,9 +48,12 @@ def content(parcel: Parcel) -> bytes:
     return parcel if isinstance(parcel, bytes) else parcel.read_bytes()
 
 
+def opened(parcel: Parcel) -> BytesIO | BufferedReader:
+    return BytesIO(parcel) if isinstance(parcel, bytes) else parcel.open("rb")
+
+
 def unpack(parcel: Parcel) -> Iterator[Any]:
-    stream: BinaryIO
-    with BytesIO(parcel) if isinstance(parcel, bytes) else parcel.open("rb") as stream:
+    with opened(parcel) as stream:
         while stream.read(1):
             stream.seek(-1, 1)
             yield pickle.load(stream)

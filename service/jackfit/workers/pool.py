@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar, TypeVarTuple, cast
 
 import anyio
@@ -13,6 +13,7 @@ from jackfit.errors import JackfitError, WorkerFailed
 from jackfit.workers import tasks
 from jackfit.workers.process import Crash, Setup, call
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 logger = logging.getLogger("jackfit")
@@ -32,17 +33,15 @@ _ENVIRONMENT = {
 class Pool:
     """anyio keeps one set of processes for each event loop, so each pool needs its own loop."""
 
-    def __init__(self, size: int, niceness: int = 0):
+    def __init__(self, size: int, background: bool = False):
         os.environ.update(_ENVIRONMENT)
         anyio.to_process.WORKER_MAX_IDLE_TIME = math.inf  # type: ignore[assignment]
         self.size = size
         self._limiter = anyio.CapacityLimiter(size)
-        self._setup = Setup(os.getpid(), niceness)
+        self._setup = Setup(os.getpid(), background)
 
-    async def warm(self) -> None:
-        async with anyio.create_task_group() as group:
-            for _ in range(self.size):
-                group.start_soon(self.run, tasks.warm)
+    async def warm(self, count: int) -> None:
+        await each(range(count), lambda _: self.run(tasks.warm), count)
 
     async def run(self, task: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         try:
@@ -57,3 +56,19 @@ class Pool:
         if isinstance(result, JackfitError):
             raise result
         return cast(Result, result)
+
+
+async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], width: int) -> None:
+    """Work through the items, `width` at a time. The first error stops the rest and is raised."""
+    queue = iter(items)
+
+    async def drain() -> None:
+        for item in queue:
+            await work(item)
+
+    try:
+        async with anyio.create_task_group() as group:
+            for _ in range(width):
+                group.start_soon(drain)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

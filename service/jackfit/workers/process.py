@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,7 +17,7 @@ from jackfit.errors import JackfitError, WorkerFailed
 @dataclass(frozen=True)
 class Setup:
     parent: int
-    niceness: int
+    background: bool
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,10 @@ def _prepare(setup: Setup) -> None:
     # Ctrl-C reaches the whole process group. A worker that takes it answers one task late for ever.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(setup.parent,), daemon=True).start()
-    if setup.niceness and hasattr(os, "nice"):
-        os.nice(setup.niceness)
+    if setup.background:
+        os.nice(19)
+        with suppress(AttributeError, OSError):  # on Linux, yield the core to a request at once
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     import numpy as np
 
     # Overflow and NaN are how a trial step says that it went too far.

@@ -1,33 +1,67 @@
 """The steps of an operation, as workers run them. Imports are late to keep the server light."""
 
 import gc
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from jackfit.limits import Limits
-from jackfit.workers.parcels import Parcel, Spool, content, unpack
+from jackfit.schemas.jobs import Kind
+from jackfit.workers.parcels import Parcel, Spool, content, opened, unpack
+
+if TYPE_CHECKING:
+    from jackfit.operations.plan import Plan
 
 _NOT_WORTH_SHARING = 2.5e-3  # seconds
+
+
+@dataclass(frozen=True)
+class Order:
+    """A request, still unparsed."""
+
+    kind: Kind
+    body: Parcel
+    limits: Limits
+    spare_seed: int = 0
+
+    def plan(self) -> "Plan":
+        from jackfit.operations import requests
+
+        return requests.plan(content(self.body), self.limits, self.kind, self.spare_seed)
 
 
 @dataclass(frozen=True)
 class Planned:
     plan: Parcel
     costs: Sequence[float]
+    units: Sequence[int]
 
 
-def plan_or_answer(body: Parcel, limits: Limits, spool: Spool) -> Planned | Parcel:
+def check(order: Order) -> tuple[int, str]:
+    """Refuse a job that cannot work. Returns its units of progress and its request's digest."""
+    with opened(order.body) as body:
+        digest = hashlib.file_digest(body, "sha256").hexdigest()
+    return sum(order.plan().units), digest
+
+
+def plan(order: Order, spool: Spool) -> Planned:
+    made = order.plan()
+    return Planned(spool.pack([made]), made.costs, made.units)
+
+
+def plan_or_answer(order: Order, spool: Spool) -> Planned | Parcel:
     """The answer itself, if sharing the work out would take longer than doing it."""
     from jackfit.operations import requests
 
-    plan = requests.plan(content(body), limits)
-    if sum(plan.costs) < _NOT_WORTH_SHARING:
-        return spool.parcel(requests.complete(plan).model_dump_json().encode())
-    return Planned(spool.pack([plan]), plan.costs)
+    made = order.plan()
+    if sum(made.costs) < _NOT_WORTH_SHARING:
+        return spool.parcel(requests.complete(made).model_dump_json().encode())
+    return Planned(spool.pack([made]), made.costs, made.units)
 
 
 def run(plan: Parcel, chunks: Sequence[int], spool: Spool) -> Parcel:
@@ -47,9 +81,12 @@ def catalogue(name: str) -> BaseModel:
 
 
 def warm() -> None:
-    """Import and exercise the common path, so that the first caller does not pay for it."""
+    """Import and exercise the common paths, so that the first caller does not pay for it."""
     from jackfit.operations import requests
-    from jackfit.schemas.selections import EXAMPLES
+    from jackfit.schemas import selections, simulations
 
-    requests.complete(requests.plan(json.dumps(EXAMPLES[0]).encode(), Limits()))
+    worded = {"data": {"y": ["no", "yes", "yes"]}}
+    for request in (selections.EXAMPLES[0], worded):
+        requests.complete(Order("selection", json.dumps(request).encode(), Limits()).plan())
+    Order("simulation", json.dumps(simulations.EXAMPLE).encode(), Limits()).plan()
     gc.freeze()

@@ -91,6 +91,9 @@ REFERENCES = {
             - _log_beta(m * p, (1 - m) * p)
         ),
     ),
+    "uniform": Reference(
+        lambda lower, upper: stats.uniform(lower, upper - lower), [(1, 4)], [(0, 1e-100)]
+    ),
     "binomial": Reference(
         lambda prob, size: stats.binom(int(size), prob),
         [(0.3, 12), (0.6, 1)],

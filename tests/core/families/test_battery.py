@@ -104,3 +104,11 @@ def test_a_fit_is_no_worse_than_the_truth_and_not_much_better(name, at):
     lead = model["log_likelihood"] - reference_density(name, at, y).sum()
     assert -1e-9 <= lead < stats.chi2.isf(1e-4, 2 * len(at)) / 2
     assert model["scores"]["jic"] >= -2 * model["log_likelihood"] - 1e-9
+
+
+@pytest.mark.parametrize(("name", "at"), points("ordinary"))
+def test_sampler(name, at):
+    family, y = FAMILIES[name], spread_of_values(name, at)
+    drawn = family.draw(np.random.default_rng(0), working(family, at), (4, 10_000))
+    below = (drawn.ravel() <= y[:, None]).mean(axis=1)
+    assert below == pytest.approx(REFERENCES[name].distribution(*at).cdf(y), abs=0.01)

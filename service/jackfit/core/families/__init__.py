@@ -18,6 +18,7 @@ from jackfit.core.families.negative_binomial import NegativeBinomial
 from jackfit.core.families.normal import Normal
 from jackfit.core.families.poisson import Poisson
 from jackfit.core.families.student_t import StudentT
+from jackfit.core.families.uniform import Uniform
 from jackfit.core.families.weibull import Weibull
 
 _ALL: tuple[Family, ...] = (
@@ -39,6 +40,7 @@ _ALL: tuple[Family, ...] = (
     Poisson(),
     Geometric(),
     NegativeBinomial(),
+    Uniform(),
 )
 FAMILIES = {family.name: family for family in _ALL}
 SETS = {

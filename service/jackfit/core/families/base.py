@@ -116,6 +116,14 @@ class Family(ABC):
 
         return getattr(stats, form[0]), form[1]
 
+    def draw(self, rng: np.random.Generator, at: Sequence[Array], shape: tuple[int, int]) -> Array:
+        found = self.in_scipy(at)
+        assert found is not None, "a family that scipy lacks draws for itself"
+        # scipy wants a number of trials as an integer.
+        whole = {"n"} if self.parameters[-1].default is not None else set()
+        arguments = {k: v.astype(np.int64) if k in whole else v for k, v in found[1].items()}
+        return np.asarray(found[0].rvs(**arguments, size=shape, random_state=rng), dtype=np.float64)
+
     def natural(self, at: Sequence[Array]) -> list[Array]:
         return [p.working.natural(value) for p, value in zip(self.parameters, at, strict=True)]
 

@@ -1,0 +1,44 @@
+"""Uniform: log f = -log(upper - lower). Its maximum is at the least and the greatest value."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import Edge, Fixed, Parameter, ScipyForm, Start, Statistics, Trend
+from jackfit.core.jet import Jet
+from jackfit.core.samples import Summaries
+
+
+class Uniform(Edge):
+    name = "uniform"
+    parameters = (Parameter("lower"), Parameter("upper", reach=np.inf))
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        lower, upper = at
+        inside = (y[0] >= lower.value) & (y[0] <= upper.value)
+        return -jet.log(upper - lower) + np.where(inside, 0, -np.inf)
+
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        lower, upper = at
+        width = jet.log(upper - lower)
+        gaps = [gap for gap in (y[0] - lower, upper - y[0]) if gap.gradient]
+        return sum((softness * (jet.log(gap) - width) for gap in gaps), -width)
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return np.log(np.clip((at[1] - y if upper else y - at[0]) / (at[1] - at[0]), 0, 1))
+
+    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array]:
+        least, greatest = y.least(), y.greatest()
+        lower = least if fixed[0] is None else fixed[0]
+        upper = greatest if fixed[1] is None else fixed[1]
+        inside = (lower <= least) & (greatest <= upper)
+        return (lower, upper), np.where(inside, -np.log(upper - lower), -np.inf)
+
+    def starts(self, trend: Trend) -> list[Start]:
+        margin = trend.residuals.moments[1]
+        return [(trend.residuals.least() - margin, trend.residuals.of(trend.y).greatest() + margin)]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "uniform", {"loc": natural[0], "scale": natural[1] - natural[0]}

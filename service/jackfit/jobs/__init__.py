@@ -1,0 +1,1 @@
+"""The runner, which takes jobs from the store and sees them through."""

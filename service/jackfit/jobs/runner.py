@@ -1,0 +1,125 @@
+"""Runs jobs chunk by chunk, in a thread and a pool of their own, below requests in priority."""
+
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import anyio
+from anyio.abc import TaskGroup
+from anyio.to_thread import run_sync as in_thread
+
+import jackfit
+from jackfit.errors import JackfitError, Unavailable, WorkerFailed
+from jackfit.limits import Limits
+from jackfit.schemas.problems import problem
+from jackfit.store.jobs import CHUNKS, REQUEST
+from jackfit.store.leases import Lease, LeaseLost, Leases
+from jackfit.workers import tasks
+from jackfit.workers.parcels import Spool, spool_in
+from jackfit.workers.pool import Pool, each
+
+Result = TypeVar("Result")
+logger = logging.getLogger("jackfit")
+_ATTEMPTS = 5
+_AT_ONCE = 32  # jobs, whose chunks take turns, so that a short one does not wait for a long one
+_TICK = 0.5
+
+
+def build() -> str:
+    """Names this code, since saved chunks mean nothing to any other."""
+    sources = sorted(Path(jackfit.__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def spare_seed(job_id: str) -> int:
+    """From the id's random end, and small enough for an integer in R."""
+    return int(job_id[-7:], 16)
+
+
+class Runner:
+    def __init__(self, leases: Leases, limits: Limits, workers: int, scratch: Path):
+        self._leases, self._limits, self._scratch = leases, limits, scratch
+        self._workers = workers
+        # A spare for each worker, so that a job whose chunks are long cannot hold them all.
+        self._pool = Pool(2 * workers, background=True)
+        self._active: dict[Lease, anyio.CancelScope] = {}
+        self._woken = anyio.Event()
+
+    def wake(self) -> None:
+        """Look at the store now: a job was added, cancelled or deleted."""
+        self._woken.set()
+
+    async def serve(self) -> None:
+        try:
+            with suppress(WorkerFailed):
+                await self._pool.warm(self._workers)
+            async with anyio.create_task_group() as group:
+                while True:
+                    self._woken = anyio.Event()
+                    with suppress(JackfitError):  # the store is down or full: try at the next tick
+                        await self._tick(group)
+                    with anyio.move_on_after(min(_TICK, self._leases.seconds / 4)):
+                        await self._woken.wait()
+        finally:
+            if self._active:
+                with suppress(JackfitError):
+                    self._leases.release([lease.token for lease in self._active])
+
+    async def _tick(self, group: TaskGroup) -> None:
+        if active := dict(self._active):
+            held = await in_thread(self._leases.renew, [lease.token for lease in active])
+            for lease, scope in active.items():
+                if lease.token not in held:
+                    scope.cancel()
+        while len(self._active) < _AT_ONCE:
+            own = [lease.job_id for lease in self._active]
+            if (claimed := await in_thread(self._leases.claim, own)) is None:
+                return
+            self._active[claimed] = anyio.CancelScope()
+            group.start_soon(self._see_through, claimed)
+
+    async def _see_through(self, lease: Lease) -> None:
+        # If the store goes away the lease runs out, and the job resumes when it is back.
+        with self._active[lease], suppress(JackfitError), spool_in(self._scratch) as spool:
+            try:
+                await self._run(lease, spool)
+            except (LeaseLost, Unavailable):
+                raise
+            except Exception as error:
+                if not isinstance(error, JackfitError):
+                    logger.exception("Job %s crashed", lease.job_id)
+                await in_thread(self._leases.fail, lease, problem(error))
+        del self._active[lease]  # not reached at shutdown, which hands the job back instead
+        self.wake()
+
+    async def _run(self, lease: Lease, spool: Spool) -> None:
+        leases, run = self._leases, self._pool.run
+        body = await in_thread(leases.read, lease, REQUEST, spool)
+        order = tasks.Order(lease.kind, body, self._limits, spare_seed(lease.job_id))
+        planned = await _persistently(partial(run, tasks.plan, order, spool))
+
+        async def do(chunk: int) -> None:
+            with spool_in(self._scratch) as own:
+                result = await _persistently(partial(run, tasks.run, planned.plan, [chunk], own))
+                await in_thread(leases.save, lease, chunk, result, planned.units[chunk])
+
+        pending = set(range(len(planned.costs))) - lease.saved
+        await each(sorted(pending, key=lambda chunk: -planned.costs[chunk]), do, self._workers)
+        results = await in_thread(leases.read, lease, CHUNKS, spool)
+        result = await _persistently(partial(run, tasks.merge, planned.plan, [results], spool))
+        await in_thread(leases.succeed, lease, result)
+
+
+async def _persistently(step: Callable[[], Awaitable[Result]]) -> Result:
+    """A worker may die for reasons of its own, but a step that always kills one must not loop."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(WorkerFailed):
+            return await step()
+    try:
+        return await step()
+    except WorkerFailed as error:
+        raise WorkerFailed(f"A step of this job failed {_ATTEMPTS} times. {error}") from None

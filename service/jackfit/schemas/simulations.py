@@ -1,0 +1,78 @@
+"""POST /v1/simulations."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from jackfit.schemas.base import Answer, Request, Word, one_or_many
+from jackfit.schemas.candidates import Models, NumberOrText, Scoring
+from jackfit.schemas.selections import Notice
+
+SampleSize = Annotated[int, Field(ge=2)]
+EXAMPLE: dict[str, Any] = {
+    "truth": {"family": "normal", "parameters": {"loc": "2 * x + 5", "scale": 1}},
+    "covariates": {"x": {"family": "uniform", "parameters": {"lower": 0, "upper": 1}}},
+    "models": [
+        {"name": "line", "family": "normal", "formula": "y ~ x"},
+        {"name": "parabola", "family": "normal", "formula": "y ~ poly(x, 2)"},
+    ],
+    "sample_sizes": [15, 50],
+    "trials": 500,
+    "seed": 1,
+}
+
+
+class Distribution(Request):
+    family: Word
+    parameters: dict[str, NumberOrText]
+    """Each on its own scale: a number, or an expression in the covariates named before."""
+
+
+class SimulationRequest(Scoring):
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
+
+    truth: Distribution
+    """The distribution of the response, which is the column `y`."""
+    covariates: dict[Word, Distribution] = {}
+    """Drawn afresh in each trial, in this order."""
+    models: Models
+    sample_sizes: Annotated[
+        list[SampleSize], Field(min_length=1, max_length=100), one_or_many(SampleSize)
+    ]
+    trials: int = Field(500, ge=1)
+    """At each sample size."""
+    seed: int | None = Field(None, ge=0, lt=2**63)
+    """If left out, one is chosen and reported."""
+
+
+class SizeResult(Answer):
+    n: int
+    counts: dict[str, dict[str, int]]
+    """By criterion, how many trials chose each candidate."""
+    intervals: dict[str, dict[str, tuple[float, float]]]
+    """Wilson's 95% Monte Carlo interval for each count, as a share of the trials."""
+    undecided: dict[str, int]
+    """By criterion, the trials in which no candidate had a score."""
+    failed: dict[str, int]
+    """By candidate, the trials in which it could not be fitted."""
+    unscored: dict[str, dict[str, int]]
+    """By criterion, the trials in which a fitted candidate had no score."""
+
+
+class Simulation(Answer):
+    seed: int
+    trials: int
+    results: list[SizeResult]
+    warnings: list[Notice] = []
+
+
+class Study(Answer):
+    name: str
+    title: str
+    description: str
+    request: dict[str, Any]
+    """Ready to post to /v1/simulations."""
+
+
+class Studies(Answer):
+    studies: list[Study]

@@ -1,0 +1,1 @@
+"""Jobs and datasets, in SQLite or PostgreSQL."""

@@ -1,0 +1,52 @@
+"""Large values, stored in parts under a holder (a job or a dataset) and a name."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import sqlalchemy as sa
+
+from jackfit.store.tables import parts
+from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, opened
+
+_PART = 2**20
+
+
+def write(connection: sa.Connection, holder: str, name: str, parcel: Parcel) -> None:
+    with opened(parcel) as stream:
+        for position, content in enumerate(iter(partial(stream.read, _PART), b"")):
+            row = {"holder": holder, "name": name, "position": position, "content": content}
+            connection.execute(parts.insert(), row)
+
+
+def _named(holder: str, prefix: str) -> sa.ColumnElement[bool]:
+    return (parts.c.holder == holder) & parts.c.name.startswith(prefix)
+
+
+def pieces(connection: sa.Connection, holder: str, prefix: str) -> Iterator[bytes]:
+    """Of every value whose name begins so, in order."""
+    query = sa.select(parts.c.content).where(_named(holder, prefix))
+    query = query.order_by(parts.c.name, parts.c.position)
+    with connection.execute(query, execution_options={"yield_per": 8}) as rows:
+        yield from rows.scalars()
+
+
+def gathered(source: Iterable[bytes], spool: Spool) -> Parcel:
+    held, stream = bytearray(), iter(source)
+    for piece in stream:
+        held += piece
+        if len(held) > IN_MEMORY:
+            path = spool.new_file()
+            with path.open("wb") as file:
+                file.writelines(chain([held], stream))
+            return path
+    return bytes(held)
+
+
+def names(connection: sa.Connection, holder: str, prefix: str) -> list[str]:
+    query = sa.select(parts.c.name).where(_named(holder, prefix), parts.c.position == 0)
+    return list(connection.scalars(query))
+
+
+def delete(connection: sa.Connection, holder: str, prefix: str = "") -> None:
+    connection.execute(parts.delete().where(_named(holder, prefix)))

@@ -1,0 +1,112 @@
+"""Connections, transactions and migrations, and all that differs between the two databases."""
+
+import fcntl
+import logging
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from jackfit.errors import StoreFull, Unavailable
+
+logger = logging.getLogger("jackfit")
+_LOCK = 0x6A61636B  # the advisory lock that PostgreSQL's writers share
+
+
+def new_id() -> str:
+    """Hard to guess, and in order of time, so that it also pages a list."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(9)}"
+
+
+class Database:
+    def __init__(self, url: str):
+        address = sa.make_url(url)
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        self._writer = threading.Lock()
+        if self.is_sqlite:
+            self.engine = sa.create_engine(
+                address, connect_args={"timeout": 60}, hide_parameters=True, max_overflow=-1
+            )
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            self.now = sa.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sa.Double)
+            with open(f"{address.database}.lock", "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)  # two servers cannot both turn on WAL
+                self._migrate()
+        else:
+            self.engine = sa.create_engine(
+                address.set(drivername="postgresql+psycopg"),
+                connect_args={"connect_timeout": 5},
+                hide_parameters=True,
+                pool_pre_ping=True,
+            )
+            self.now = sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
+            self._migrate()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
+        with self.writing(alone=True) as config.attributes["connection"]:
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise Unavailable(
+                    f"The store is from a newer version of jackfit: {error}"
+                ) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with _explained(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:  # one snapshot, so that a value being deleted is read whole or not at all
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self, alone: bool = False) -> Iterator[sa.Connection]:
+        """One transaction. If `alone`, no other such runs beside it, in any replica."""
+        # SQLite's writers take turns by sleeping, so queue this process's own with a lock.
+        turn = self._writer if self.is_sqlite else nullcontext()
+        with turn, _explained(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif alone:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            yield connection
+
+    def check(self) -> None:
+        with self.reading() as connection:
+            connection.exec_driver_sql("SELECT 1 FROM jobs LIMIT 1")
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # the driver would begin transactions late, or not at all
+    # FULL: what was acknowledged must survive a power cut too.
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", f"journal_size_limit = {2**26}"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        cause = getattr(error, "orig", error)
+        full = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        if full or getattr(cause, "sqlstate", None) == "53100":
+            raise StoreFull(
+                "The store's disk is full. Delete jobs or datasets, or add space."
+            ) from None
+        logger.warning("The store is unavailable: %s", cause)
+        raise Unavailable("The store is unavailable. Try again shortly.") from None
