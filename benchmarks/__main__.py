@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import headline, studies
+from benchmarks import headline, kinds, studies
 from tests.servers import Server
 
-SUITES = {suite.__name__: suite for module in (headline, studies) for suite in module.SUITES}
+SUITES = {suite.__name__: suite for module in (headline, studies, kinds) for suite in module.SUITES}
 
 
 def main():

@@ -74,19 +74,20 @@ def test_generalized_pareto_at_shape_minus_one_is_a_uniform():
     assert "row 30 is impossible" in messages(found)
 
 
-def test_a_gev_regression_at_shape_minus_one_matches_a_linear_programme():
+@pytest.mark.parametrize("n", [25, 120])
+def test_a_gev_regression_at_shape_minus_one_matches_a_linear_programme(n):
     rng = np.random.default_rng(3)
-    x = rng.normal(size=25)
-    y = 2 * x - rng.exponential(size=25) ** 2
+    x = rng.normal(size=n)
+    y = 2 * x - rng.exponential(size=n) ** 2
 
     def supremum(rows):
-        design = np.c_[np.ones(25), x][rows]
+        design = np.c_[np.ones(n), x][rows]
         ceiling = optimize.linprog(design.sum(0), -design, -y[rows], bounds=(None, None))
         return -len(design) * (np.log((ceiling.fun - y[rows].sum()) / len(design)) + 1)
 
     found = fit({"y": y, "x": x}, {"family": "gev", "formula": "y ~ x"})
-    total = supremum(np.arange(25))
-    jic = -2 * (25 * total - sum(supremum(np.delete(np.arange(25), i)) for i in range(25)))
+    total = supremum(np.arange(n))
+    jic = -2 * (n * total - sum(supremum(np.delete(np.arange(n), i)) for i in range(n)))
     assert found["log_likelihood"] == pytest.approx(total, abs=1e-6)
     assert found["scores"]["jic"] == pytest.approx(jic, abs=1e-4)
 

@@ -7,7 +7,8 @@ import pytest
 from scipy import special, stats
 
 from jackfit.core.assessment import assess
-from jackfit.core.candidate import Candidate, build
+from jackfit.core.building import build
+from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import score
 from jackfit.core.families import FAMILIES
 from jackfit.core.observations import Observations

@@ -101,6 +101,16 @@ def test_every_form_of_data_gives_the_same_answer():
     assert select(rows, LINE) == select(DATA, [LINE])
 
 
+def test_whole_numbers_get_both_sets_on_one_scale():
+    y = np.random.default_rng(0).poisson(2, 60)
+    answer = select(y)
+    scores = {m["name"]: m for m in answer["models"]}
+    assert {"poisson", "zero_inflated_poisson", "normal", "gamma"} <= set(scores)
+    assert (answer["resolution"], codes(answer)[0]) == (1, "implied_resolution")
+    assert_same_scores(scores["gamma"], fit(y, "gamma", resolution=1))
+    assert_same_scores(scores["poisson"], fit(y, "poisson"))
+
+
 def test_two_words_are_a_binomial_response():
     answer = select(["no", "yes", "yes", "no", "yes"])
     assert answer["models"][0]["parameters"][0]["estimate"] == pytest.approx(0.6)

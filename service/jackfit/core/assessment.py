@@ -1,23 +1,21 @@
 """One candidate on a batch of samples: its fit, its curvature and all its deletions."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices, Mask
-from jackfit.core.candidate import Candidate, Uneven, build
+from jackfit.core.arrays import Array, Mask
 from jackfit.core.curvature import Curvature, curvature
+from jackfit.core.custom import Custom
 from jackfit.core.deletions import delete_each
 from jackfit.core.deletions.result import Deletions
 from jackfit.core.edges import on_edge
 from jackfit.core.fitting import Fit, fit
 from jackfit.core.model import Model
-from jackfit.core.observations import Observations
 from jackfit.core.separation import unpredictable_row
 from jackfit.core.solver import SMOOTH
-from jackfit.errors import Unfittable
+from jackfit.core.starts import starts
 
 _RESTARTS = 3
 
@@ -42,7 +40,7 @@ class Assessment:
         fitted = self.fit.best.found
         if self.local.flat.any() and not self.model.family.support.discrete:
             for channel in self.model.channels:
-                if channel.parameter.is_spread:
+                if abs(channel.parameter.spread_power) == 1 and not self.model.component:
                     sliding = np.abs(self.local.flat[:, channel.span]).max(axis=(1, 2)) > 0.1
                     fitted = fitted & ~(sliding & self.smooth)
         return fitted
@@ -95,13 +93,12 @@ def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
     return assessment
 
 
-def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
-    """Models that between them cover every sample that the candidate can be fitted to."""
-    try:
-        yield np.arange(len(data.y)), build(candidate, data)
-    except Unfittable:
-        return
-    except Uneven as uneven:
-        for part in (np.flatnonzero(uneven.marked), np.flatnonzero(~uneven.marked)):
-            for samples, model in models(candidate, data.of_samples(part)):
-                yield part[samples], model
+def check_density(a: Assessment) -> None:
+    """Fail a custom family that is no density at the first sample's fit, or else at its start."""
+    model = a.model
+    if isinstance(model.family, Custom):
+        theta = a.fit.best.theta[:1] if a.fitted[0] else starts(model, model.whole[:1])[:, 0] * 1.01
+        rows = model.rows.of_samples(np.arange(1))
+        model.family.check(
+            rows.y, [p.value for p in model.parameters(theta, rows, derivatives=False)]
+        )

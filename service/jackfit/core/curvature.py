@@ -71,7 +71,7 @@ def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Arr
     for span in model.spans:
         if span.stop > span.start:
             typical = diagonal[:, span].mean(axis=1, keepdims=True)
-            in_units = np.isinf(model.region.reach[0, span.start])
+            in_units = model.region.in_units[span.start]
             excess = typical if in_units else np.maximum(typical / 1e4, 1)
             unit[:, span] = 1 / np.sqrt(np.where(excess > 0, excess, 1))
     values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])

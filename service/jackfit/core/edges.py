@@ -1,10 +1,12 @@
 """Maxima at a kink or a wall: in closed form, or as the limit of ever sharper smooth problems."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core import deviations, walls
+from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.families.base import Edge, Family
 from jackfit.core.model import Model
 from jackfit.core.rows import Problems
@@ -54,24 +56,51 @@ def try_edges(model: Model, problems: Problems, best: Maxima) -> None:
 
 def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
     model = on_edge(model, edge)
-    maxima = _closed_form(model, problems) or _sharpened(model, problems)
+    maxima = _closed_form(model, problems)
+    if maxima is None and deviations.applies(model):
+        maxima = deviations.maxima(model, problems)
+    if maxima is None:
+        maxima, pending = Maxima.none(len(problems), model.size), np.arange(len(problems))
+        if problems.are_deletions and len(problems) > 30 * model.samples and walls.applies(model):
+            pending = _against_the_wall(model, problems, maxima)
+        for part in blocks(len(pending), 16 * BLOCK // model.rows.count):
+            maxima.improve(pending[part], _sharpened(model, problems[pending[part]]))
     maxima.edge[:] = edge
     return maxima
 
 
+def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indices:
+    """Fill in the deletions that leave the wall where it is. Returns the others."""
+    assert problems.left_out is not None
+    whole = _sharpened(model, model.whole)
+    for sample in np.flatnonzero(whole.found).tolist():
+        own = np.flatnonzero(problems.sample == sample)
+        theta, value, holds = walls.deletions(
+            model, sample, whole.theta[sample], problems.left_out[own, 0]
+        )
+        maxima.theta[own[holds]], maxima.value[own[holds]] = theta[holds], value[holds]
+    return np.flatnonzero(~maxima.found)
+
+
 def _closed_form(model: Model, problems: Problems) -> Maxima | None:
-    if not isinstance(model.family, Edge) or not model.is_plain:
+    if not isinstance(model.family, Edge) or not (model.is_plain and model.is_exact):
         return None
+    # A deletion's gain is a difference of two totals, so in a large sample they need more digits.
+    y = model.rows.statistics[0]
+    if model.data.n > 20_000:
+        y = cast(Array, y.astype(np.longdouble))
     summaries: Summaries
     index: tuple[Indices, Indices | int]
     left_out = problems.left_out
-    if left_out is not None and left_out.shape[1] == 1 and model.data.groups is None:
-        summaries = LeftOneOut(model.rows.y, model.rows.weights)
+    if left_out is not None and problems.are_deletions and model.data.groups is None:
+        summaries = LeftOneOut(y, model.rows.weights)
         count: Array | int = model.data.n - 1
         index, shape = (problems.sample, left_out[:, 0]), model.rows.y.shape
+    elif len(problems) > 1 and len(problems) * model.rows.count > 32 * BLOCK:
+        return _in_halves(model, problems)
     else:
         weights = model.weights(problems)
-        summaries = Sample(model.rows.of_samples(problems.sample).y, weights)
+        summaries = Sample(y if len(y) == 1 else y[problems.sample], weights)
         count = model.data.n if weights is None else weights.sum(axis=1)
         index, shape = (np.arange(len(problems)), 0), (len(problems), 1)
     fixed = model.fixed(model.rows)
@@ -85,8 +114,14 @@ def _closed_form(model: Model, problems: Problems) -> Maxima | None:
     total = count * np.broadcast_to(form[1], shape)[index]
     lower, upper = model.region.lower[problems.sample], model.region.upper[problems.sample]
     inside = ((maxima.theta > lower) & (maxima.theta < upper)).all(axis=1)
-    maxima.value[:] = np.where(np.isfinite(total) & inside, total, -np.inf)
-    return maxima
+    return replace(maxima, value=np.where(np.isfinite(total) & inside, total, -np.inf))
+
+
+def _in_halves(model: Model, problems: Problems) -> Maxima | None:
+    middle = len(problems) // 2
+    first, second = _closed_form(model, problems[:middle]), _closed_form(model, problems[middle:])
+    pairs = first and second and zip(vars(first).values(), vars(second).values(), strict=True)
+    return Maxima(*map(np.concatenate, pairs)) if pairs else None
 
 
 def _sharpened(model: Model, problems: Problems) -> Maxima:

@@ -31,7 +31,7 @@ def fit(model: Model, also_from: Array | None = None) -> Fit:
     best = modes[0][model.whole.sample] if modes else Maxima.none(model.samples, model.size)
     if model.edges:
         try_edges(model, model.whole, best)
-    if modes and model.family.edges and not modes[0].found.all():
+    if modes and model.edges and model.family.edges and not modes[0].found.all():
         # An edge below where a diverging climb began is no answer: GEV is never below Gumbel.
         begun = model.state(theta[:, 0], model.whole, derivatives=False).value
         best.value[~modes[0].found & (best.value < begun - 1e-6)] = -np.inf
@@ -40,11 +40,12 @@ def fit(model: Model, also_from: Array | None = None) -> Fit:
 
 def _large_sample_starts(model: Model) -> Array:
     """Search on a pilot, so that all the rows need only a step or two from each mode."""
-    if model.rows.count < 4 * PILOT_ROWS or not (model.is_plain or model.family.heavy_tailed):
+    family, designed = model.family, any(design is not None for design in model.rows.designs)
+    searches = not designed or family.heavy_tailed or model.component
+    solved = family.least_squares and model.is_plain and model.is_exact
+    if model.rows.count < 4 * PILOT_ROWS or model.size * 10 > PILOT_ROWS or solved or not searches:
         return starts(model, model.whole)
     small = pilot(model)
-    if model.family.least_squares or model.size * 10 > PILOT_ROWS:
-        return starts(model, model.whole)
     modes = climb(small, model.whole, starts(small, model.whole))
     if not modes[0].found.all():
         return starts(model, model.whole)
@@ -66,6 +67,8 @@ def climb(model: Model, problems: Problems, theta: Array) -> list[Maxima]:
         modes.append(mode)
         apart = ends - mode.theta[:, None]
         distance = np.abs(np.vecdot(apart @ mode.hessian, apart))
+        if model.component:  # the same mixture comes under every order of its components
+            distance[value > mode.value[:, None] - 1e-7] = 0
         value[(distance < 1e-3) | ~np.isfinite(distance)] = -np.inf
     return modes
 
@@ -75,6 +78,17 @@ def refit(
 ) -> Maxima:
     """Smooth maxima of problems near a fitted one: from `start`, else `fallback`, else afresh."""
     maxima = maximise(model, problems, start, precision)
+    if (
+        model.family.plateau
+        and model.size
+        and model.channels[-1].parameter is model.family.parameters[-1]
+    ):
+        search(
+            model,
+            problems,
+            maxima,
+            np.flatnonzero(np.abs(maxima.theta[:, -1]) < model.family.plateau),
+        )
     if maxima.found.all():
         return maxima
     again = np.flatnonzero(~maxima.found & (start != fallback).any(axis=1))

@@ -4,8 +4,8 @@ Links, families, curves and observation schemes all take and return jets, so the
 the one chain rule here. A derivative that is absent from a jet is zero.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -40,6 +40,14 @@ class Jet:
         """A function of this jet, given its value and derivatives there."""
         return chain(value, (self,), (first,), {(0, 0): second})
 
+    def map(self, cut: Callable[[Array], Array]) -> "Jet":
+        """The same cells of the value and of every derivative."""
+        return Jet(
+            cut(self.value),
+            {k: cut(a) if isinstance(a, np.ndarray) else a for k, a in self.gradient.items()},
+            {k: cut(a) if isinstance(a, np.ndarray) else a for k, a in self.hessian.items()},
+        )
+
     def __add__(self, other: "Jet | Slope") -> "Jet":
         if isinstance(other, Jet):
             return chain(self.value + other.value, (self, other), (ONE, ONE), {})
@@ -63,9 +71,10 @@ class Jet:
         x = self.value
         if not self.gradient:
             return Jet(x**power)
-        return self.through(
-            x**power, power * x ** (power - 1), power * (power - 1) * x ** (power - 2)
-        )
+        if np.size(power) == 1 and (exponent := float(np.ravel(power)[0])) in (1, 2):
+            return self if exponent == 1 else self.through(x * x, 2 * x, 2.0)
+        first = power * x ** (power - 1)
+        return self.through(x**power, first, power * (power - 1) * x ** (power - 2))
 
     def __neg__(self) -> "Jet":
         return self * -1.0
@@ -127,6 +136,27 @@ def where(mask: Mask, a: Jet, b: Jet) -> Jet:
         {
             k: np.where(mask, a.hessian.get(k, 0.0), b.hessian.get(k, 0.0))
             for k in a.hessian | b.hessian
+        },
+    )
+
+
+def assigned(whole: Jet, shape: tuple[int, ...], index: Any, part: Jet) -> Jet:
+    """A copy of `whole`, in this shape, with `part` at the index."""
+
+    def filled(background: Slope, values: Slope) -> Array:
+        array = np.empty(shape)
+        array[...], array[index] = background, values
+        return array
+
+    return Jet(
+        filled(whole.value, part.value),
+        {
+            k: filled(whole.gradient.get(k, 0.0), part.gradient.get(k, 0.0))
+            for k in whole.gradient | part.gradient
+        },
+        {
+            k: filled(whole.hessian.get(k, 0.0), part.hessian.get(k, 0.0))
+            for k in whole.hessian | part.hessian
         },
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jackfit.core import jet
+from jackfit.core import jet, scheme
 from jackfit.core.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.jet import Jet, Slope
@@ -44,6 +44,7 @@ class Model:
     jacobian: Array | None  # of a transformed response, for each row
     edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
     softness: float = 0
+    component: "Model | None" = None  # of a mixture, alone
 
     @property
     def size(self) -> int:
@@ -60,7 +61,13 @@ class Model:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every row has the same distribution."""
-        return not self.rows.columns and all(design is None for design in self.rows.designs)
+        columns = self.rows.columns.keys() - scheme.KEYS
+        return not columns and all(design is None for design in self.rows.designs)
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether every value was observed as it is."""
+        return scheme.KEYS.isdisjoint(self.rows.columns)
 
     def fixed(self, rows: Rows) -> Fixed:
         return [p((), rows).value if isinstance(p, Known) else None for p in self.predictors]
@@ -88,9 +95,7 @@ class Model:
     def terms(self, theta: Array, rows: Rows, derivatives: bool = True) -> Jet:
         """Each row's log-likelihood, with its derivatives in the channels."""
         at = self.parameters(theta, rows, derivatives)
-        if self.softness:
-            return self.family.softened(rows.statistics, at, self.softness)
-        return self.family.log_density(rows.statistics, at)
+        return scheme.observed(self.family, rows, at, self.softness)
 
     def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
         state = State.zeros(len(theta), self.size)

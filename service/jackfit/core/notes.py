@@ -7,9 +7,12 @@ import numpy as np
 
 from jackfit.core.arrays import Mask
 from jackfit.core.assessment import Assessment
+from jackfit.core.custom import Custom
 from jackfit.core.estimates import Estimate
+from jackfit.core.families.base import Edge
 from jackfit.core.frame import number_label
 from jackfit.core.model import Model
+from jackfit.core.predictors import Curve
 from jackfit.core.solver import SMOOTH
 from jackfit.errors import quoted
 
@@ -30,9 +33,17 @@ def no_maximum(model: Model) -> str:
     values, index = np.unique(y, return_inverse=True)
     counts = np.bincount(index, None if weights is None else weights[0])
     commonest = number_label(float(values[counts.argmax()]))
-    if len(values) == 1:
+    if isinstance(model.predictors[0], Curve) or isinstance(model.family, Custom):
+        cause = (
+            "no climb from the start, or from near it, settled. Check the start and the expression"
+        )
+    elif model.data.truncation and len(values) > 1:
+        cause = (
+            "it keeps rising as the fit moves its bulk outside the truncation, or as it collapses"
+        )
+    elif len(values) == 1:
         cause = f"every value is {commonest}, so the spread shrinks to zero"
-    elif counts.max() > 0.2 * model.data.n and counts.max() > 1:
+    elif model.is_exact and counts.max() > 0.2 * model.data.n and counts.max() > 1:
         tied = f"{round(counts.max()):,} of {model.data.n:,} values are tied at {commonest}"
         cause = f"{tied}, and it keeps rising as the fit closes in on them"
     else:
@@ -52,7 +63,7 @@ def notes(a: Assessment, estimates: list[Estimate], missing: list[str]) -> Itera
     on_boundary = list(_boundaries(a, estimates))
     yield from on_boundary
     reached = a.deletions.on_boundary[0]
-    if reached.any() and not on_boundary:
+    if reached.any() and not on_boundary and not isinstance(a.model.family, Edge):
         yield Note(
             "deletion_on_boundary",
             f"Without {_units(a, reached)} the maximum is on a boundary. The scores use it.",
@@ -84,7 +95,14 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
             first = model.family.parameters[0].name
             yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
         return
-    pressed = model.region.normals[model.region.touching(a.local.theta)[0]].any(axis=0)
+    normals = model.region.normals[model.region.touching(a.local.theta)[0]] != 0
+    if (normals.sum(axis=1) > 1).any():
+        yield Note(
+            "boundary",
+            "The maximum is on a boundary: one component is as narrow, beside the widest, as"
+            " min_scale_ratio allows. It may only be a chance cluster.",
+        )
+    pressed = normals[normals.sum(axis=1) == 1].any(axis=0)
     for phrase, name in {
         channel.parameter.at_bound: channel.parameter.name
         for channel in model.channels
@@ -95,7 +113,7 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
         endless = [
             quoted(e.term or e.name) for e in estimates if np.isnan(e.std_error + e.estimate * 0)
         ]
-        if model.family.support.discrete:
+        if (np.abs(a.pointwise[0]) < 1e-7).any():
             yield Note(
                 "separation",
                 "Some outcomes are predicted perfectly, so the likelihood is a supremum at which a"

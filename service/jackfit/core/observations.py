@@ -1,13 +1,25 @@
 """The rows that every candidate is scored on, and the units that a deletion leaves out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.arrays import Array, Indices, Mask
 from jackfit.core.frame import Factor, Frame, subset
 from jackfit.core.language.design import Designer
+
+
+class Bounds(NamedTuple):
+    """An infinite end is open."""
+
+    lower: Array
+    upper: Array
+
+    def map(self, cut: Callable[[Array], Array]) -> "Bounds":
+        return Bounds(cut(self.lower), cut(self.upper))
 
 
 @dataclass(frozen=True)
@@ -17,6 +29,9 @@ class Observations:
     row_numbers: Indices  # of each row as the caller sent it, from 1
     weights: Array | None = None  # (1, rows): how many observations each row stands for
     groups: Factor | None = None  # its rows are sorted by code
+    censoring: Bounds | None = None  # equal where a value is exact
+    truncation: Bounds | None = None
+    resolution: float | None = None
 
     @property
     def n(self) -> int:
@@ -55,7 +70,8 @@ class Observations:
 
     def of_samples(self, samples: Indices) -> "Observations":
         frame = {name: subset(c, (samples, slice(None))) for name, c in self.frame.items()}
-        return replace(self, y=self.y[samples], frame=frame)
+        censoring = self.censoring and self.censoring.map(lambda end: end[samples])
+        return replace(self, y=self.y[samples], frame=frame, censoring=censoring)
 
     def of_rows(self, rows: Indices) -> "Observations":
         index = (slice(None), rows)
@@ -66,6 +82,8 @@ class Observations:
             row_numbers=self.row_numbers[rows],
             weights=None if self.weights is None else self.weights[index],
             groups=self.groups and Factor(self.groups.codes[index], self.groups.levels),
+            censoring=self.censoring and self.censoring.map(lambda end: end[index]),
+            truncation=self.truncation and self.truncation.map(lambda end: end[index]),
         )
 
     def condensed(self) -> tuple["Observations", Indices]:
@@ -74,7 +92,9 @@ class Observations:
         Also returns the unit of each of the present rows.
         """
         columns = [c.codes if isinstance(c, Factor) else c for c in self.frame.values()]
-        keys = [key[0] for key in (*columns, self.y)]
+        keys = [
+            key[0] for key in (*columns, *(self.censoring or ()), *(self.truncation or ()), self.y)
+        ]
         count = self.y.shape[1]
         if self.groups is not None:
             codes = self.groups.codes[0]
@@ -99,5 +119,8 @@ _SORTED = 2000  # beyond this many rows, sorting pays only where it merges
 def _repeats(keys: list[Array | Indices]) -> bool:
     """Whether many rows look to be the same, judged from a spread of them."""
     step = len(keys[0]) // 1000
-    mixed = sum(key[::step] * np.sqrt(k + 2.5) for k, key in enumerate(keys))
+    mixed = sum(
+        np.nan_to_num(key[::step], posinf=-0.123, neginf=-0.456) * np.sqrt(k + 2.5)
+        for k, key in enumerate(keys)
+    )
     return bool(len(np.unique(mixed)) < 0.95 * np.size(mixed))

@@ -17,6 +17,8 @@ class Orthogonal:
 def orthogonalise(design: Array, intercept: bool) -> Orthogonal:
     """Of columns that depend on each other, the later ones are aliased. Overwrites `design`."""
     count, samples, rows = design.shape
+    if not count:
+        return Orthogonal(design, np.zeros((samples, 0, 0)), np.zeros((samples, 0), dtype=bool))
     x = design.transpose(1, 0, 2)
     size = np.maximum(x.max(-1), -x.min(-1))
     size = np.ldexp(1.0, np.frexp(size)[1] - 1)  # a power of two, so that scaling is exact

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jackfit.core.arrays import Array
-from jackfit.core.assessment import assess
-from jackfit.core.candidate import Candidate, build
+from jackfit.core.assessment import assess, check_density
+from jackfit.core.building import build
+from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import deviance, score
 from jackfit.core.estimates import Estimate, estimates
 from jackfit.core.notes import Note, no_maximum, notes
@@ -39,9 +40,10 @@ def outcome(
 ) -> Outcome | Failure:
     try:
         model = build(candidate, data)
+        a = assess(model, tolerance)
+        check_density(a)
     except Unfittable as error:
         return Failure(candidate, str(error))
-    a = assess(model, tolerance)
     if not a.fitted[0]:
         return Failure(candidate, no_maximum(model))
     scores, found = score(a, criteria), estimates(a)

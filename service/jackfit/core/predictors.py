@@ -1,15 +1,21 @@
-"""Where each of a family's parameters comes from: fixed, constant, or linear through a link.
+"""Where each of a family's parameters comes from: fixed, linear through a link, or a curve.
 
 The estimated coordinates fall into channels. A channel gives one number for each row: a constant,
 or a linear predictor. A row's log-density is a function of its channels alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter
+from jackfit.core.frame import Factor
 from jackfit.core.jet import Jet
+from jackfit.core.language.design import INTERCEPT
+from jackfit.core.language.expressions import evaluate
+from jackfit.core.language.syntax import Node
 from jackfit.core.links import Link
 from jackfit.core.rows import Rows
 
@@ -18,9 +24,14 @@ from jackfit.core.rows import Rows
 class Channel:
     parameter: Parameter
     span: slice
+    leading: bool = False  # it gives the first parameter, from which the origin was taken
     terms: list[str] | None = None  # of the coefficients; None for a constant
     to_original: Array | None = None  # (samples, terms, terms)
     aliased: Sequence[str] = ()
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.terms is None or self.terms[:1] == [INTERCEPT]
 
 
 @dataclass(frozen=True)
@@ -48,4 +59,25 @@ class Linear:
         return self.link.forward(self.working.natural(working))
 
 
-Predictor = Known | Linear
+@dataclass(frozen=True)
+class Curve:
+    """An expression in columns and in parameters, each of which is a constant channel."""
+
+    channel: int  # the first of them
+    expression: Node
+    names: tuple[str, ...]
+    columns: Mapping[str, tuple[str, ...] | None]  # with their levels, if they hold words
+    working: Link
+
+    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+        values: dict[str, Jet | Array | Factor] = {
+            name: Factor(rows.columns[name].astype(np.intp), levels)
+            if levels
+            else rows.columns[name]
+            for name, levels in self.columns.items()
+        }
+        values.update(zip(self.names, channels[self.channel :], strict=False))
+        return self.working.lifted(evaluate(self.expression, values))
+
+
+Predictor = Known | Linear | Curve

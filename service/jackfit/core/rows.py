@@ -68,6 +68,10 @@ class Problems:
             None if self.weights is None else self.weights[index],
         )
 
+    @property
+    def are_deletions(self) -> bool:
+        return self.left_out is not None and self.left_out.shape[1] == 1
+
     def repeated(self, times: int) -> "Problems":
         return self if times == 1 else self[np.arange(len(self)).repeat(times)]
 

@@ -60,6 +60,13 @@ class Sample:
         position = (below <= share * below[..., -1:]).sum(-1, keepdims=True)
         return np.take_along_axis(ranked, position, -1)
 
+    def interpolated(self, share: float) -> Array:
+        """R's default quantile, with whole weights standing for repeated values."""
+        count = self.values.shape[-1] if self.weights is None else int(self.weights[0].sum())
+        rank, part = divmod(share * (count - 1), 1)
+        low, high = (self.quantile((min(k, count - 1) + 0.5) / count) for k in (rank, rank + 1))
+        return low + part * (high - low)
+
     def least(self) -> Array:
         return self.quantile(0)
 
@@ -95,7 +102,7 @@ class LeftOneOut:
         rest = of * (self._weights - 1) + np.zeros_like(terms)
         rest[..., 1:] += terms.cumsum(-1)[..., :-1]
         rest[..., :-1] += terms[..., ::-1].cumsum(-1)[..., -2::-1]
-        return np.asarray(rest / self._count, dtype=np.float64)
+        return np.asarray(rest / self._count, dtype=self.values.dtype)
 
     def _order_statistic(self, rank: Array) -> Array:
         below = self._ranked_weights.cumsum(-1)

@@ -14,6 +14,7 @@ PRECISION = 1e-9  # of the squared Newton step, in standard errors. That last st
 _CREEPING = 1e-12  # the same where progress is only linear, as towards a supremum at infinity
 _RIDGE = 1e-14
 SMOOTH = -1
+UNDETERMINED = -1  # in place of a number of steps, where the rows leave a direction free
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,10 @@ def maximise(
         trial = theta + share[:, None] * step
         noise = 2e-14 * (np.abs(value) + model.data.n)
 
-        needed = np.where(decrement < 0.01 * previous, precision, min(_CREEPING, precision))
+        quick = decrement < (0.01 if count < 5 else 1e-4) * previous
+        needed = np.where(
+            quick, precision, min(_CREEPING, precision) if precision < 1e-6 else precision
+        )
         settled = (decrement < needed) & concave & ((share == 1) | (decrement < _CREEPING))
         stalled = damping < 1e-10
         # Rounding in the value can stop a climb that has arrived.

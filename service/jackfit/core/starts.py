@@ -1,17 +1,24 @@
 """Where to climb from: rough trends of the first parameter, completed by the family."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
 from jackfit.core.arrays import Array
+from jackfit.core.custom import variations
 from jackfit.core.families.base import Start, Trend
+from jackfit.core.jet import Jet
+from jackfit.core.mixtures import Mixture
 from jackfit.core.model import Model
-from jackfit.core.predictors import Known, Linear
+from jackfit.core.partitions import partitions
+from jackfit.core.predictors import Curve, Known, Linear
 from jackfit.core.products import crossed, linear, projected
 from jackfit.core.rows import Problems, Rows
 from jackfit.core.samples import Sample
+from jackfit.core.solver import maximise
 
 PILOT_ROWS = 600
 _SUBSETS = 30
@@ -19,32 +26,60 @@ _ROBUST_STARTS = 5
 _PEAKS = 6
 
 
-def starts(model: Model, problems: Problems) -> Array:
+def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
     """(problems, starts, p), with NaN where a problem has fewer starts than another."""
+    if model.component:
+        return _of_mixture(model, replace(model.component, rows=model.rows), problems)
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
     family, fixed = model.family, model.fixed(rows)
     pseudo = family.pseudo_response(rows.y, fixed)
+    can_shift = any(channel.leading and channel.has_intercept for channel in model.channels)
     found = []
-    for rank, fitted in enumerate(_trends(model, rows, pseudo, weights)):
+    for rank, (fitted, own) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
         trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed)
-        for start in family.starts(trend)[: 1 if rank else None]:
-            found.append(_coordinates(model, rows, weights, (fitted + start[0], *start[1:])))
-        if not rank and family.shifts and not _can_shift(model):
-            start = family.starts(_mirrored(trend))[0]
-            found.append(_coordinates(model, rows, weights, (fitted, *start[1:])))
+        options = (
+            [] if can_shift or len(fixed) == 1 else [(0.0, *family.starts(_mirrored(trend))[0][1:])]
+        )
+        if not (options and own):
+            options += family.starts(trend)
+        for start in options[: 1 if rank else most]:
+            found.append(own + _coordinates(model, rows, weights, (fitted + start[0], *start[1:])))
     theta = np.empty((len(problems), len(found), model.size))
     for k, coordinates in enumerate(found):
         for span, part in zip(model.spans, coordinates, strict=True):
             theta[:, k, span] = part
-    if family.heavy_tailed and model.is_plain and fixed[0] is None and fixed[1] is not None:
+    if family.heavy_tailed and model.is_plain and can_shift and fixed[1] is not None and not most:
         return _peaks(model, problems, Sample(rows.y, weights), theta[:, 0])
     return theta
 
 
-def _can_shift(model: Model) -> bool:
-    if isinstance(model.predictors[0], Known):
-        return False
-    return model.channels[0].terms is None or model.channels[0].terms[:1] == ["(Intercept)"]
+def _of_mixture(model: Model, one: Model, problems: Problems) -> Array:
+    """Each component starts as it would alone, on its share of the rows."""
+    assert isinstance(model.family, Mixture)
+    count, rows, weights = (
+        model.family.count,
+        model.rows.of_samples(problems.sample),
+        model.weights(problems),
+    )
+    pseudo = one.family.pseudo_response(rows.y, one.fixed(rows))
+    residuals = pseudo - next(_trends(one, rows, pseudo, weights))[0]
+    residuals = np.broadcast_to(residuals, (len(problems), rows.count))
+    shares = partitions(Sample(residuals, weights), count, rows.designs[0])
+    parts = Problems(
+        problems.sample.repeat(shares.shape[1] * count), weights=shares.reshape(-1, rows.count)
+    )
+    theta = starts(one, parts, most=1)[:, 0]
+    if isinstance(one.predictors[0], Curve):
+        theta = maximise(one, parts, theta, precision=1e-2).theta
+    theta = theta.reshape(*shares.shape[:3], one.size)
+    for channel in one.channels:
+        if power := channel.parameter.spread_power:  # well inside the least ratio of spreads
+            spread = power * theta[..., channel.span]
+            least = spread.max(axis=2, keepdims=True) + 0.8 * model.region.levels[-1]
+            theta[..., channel.span] = np.maximum(spread, least) / power
+    log_shares = np.log(shares.sum(axis=3))
+    odds = log_shares[..., :-1] - log_shares[..., -1:]
+    return np.concatenate([theta.reshape(*shares.shape[:2], -1), odds], axis=2)
 
 
 def _mirrored(trend: Trend) -> Trend:
@@ -72,22 +107,29 @@ def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
     return np.linalg.solve(gram, sums[..., None])[..., 0]
 
 
-def _trends(model: Model, rows: Rows, pseudo: Array, weights: Array | None) -> list[Array]:
-    leading = model.predictors[0]
+def _trends(
+    model: Model, rows: Rows, pseudo: Array, weights: Array | None
+) -> Iterator[tuple[Array, list[Array]]]:
+    """Each with the values of a curve's own parameters."""
+    leading, flat = model.predictors[0], np.zeros((1, 1))
     if isinstance(leading, Known):
-        return [leading((), rows).value]
-    design, flat = rows.designs[0], np.zeros((1, 1))
-    if design is None:
-        return [flat]
-    on_working_scale = leading.link is leading.working
-    offset = rows.offsets[0] if on_working_scale and rows.offsets[0] is not None else flat
-    fitted = linear(design, least_squares(design, pseudo - offset, weights))
-    trends = [fitted + offset]
-    if not on_working_scale:  # under another link that trend may be out of range
-        trends.append(flat)
-    if model.family.heavy_tailed and len(design):
-        trends += [offset + robust for robust in _robust(design, pseudo - offset, fitted, weights)]
-    return trends
+        yield leading((), rows).value, []
+    elif isinstance(leading, Curve):
+        given = np.array([c.parameter.start for c in model.channels[: len(leading.names)]])
+        for values in variations(given)[..., None, None]:
+            yield leading([Jet(value) for value in values], rows).value, list(values)
+    elif (design := rows.designs[0]) is None or model.channels[0].parameter.start is not None:
+        yield flat, []
+    else:
+        on_working_scale = leading.link is leading.working
+        offset = rows.offsets[0] if on_working_scale and rows.offsets[0] is not None else flat
+        fitted = linear(design, least_squares(design, pseudo - offset, weights))
+        yield fitted + offset, []
+        if not on_working_scale:  # under another link that trend may be out of range
+            yield flat, []
+        if model.family.heavy_tailed and len(design):
+            for robust in _robust(design, pseudo - offset, fitted, weights):
+                yield offset + robust, []
 
 
 @cache

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jackfit.core.arrays import Array, Indices
-from jackfit.core.assessment import assess, models
+from jackfit.core.assessment import assess, check_density
+from jackfit.core.building import models
 from jackfit.core.candidate import Candidate, allowed
 from jackfit.core.comparison import name_ranks
 from jackfit.core.criteria import CRITERIA, score, winners
@@ -14,7 +15,7 @@ from jackfit.core.families.base import Family
 from jackfit.core.language.expressions import evaluate
 from jackfit.core.language.syntax import Node
 from jackfit.core.observations import Observations
-from jackfit.errors import InvalidInput
+from jackfit.errors import InvalidInput, Unfittable
 
 RESPONSE = "y"
 
@@ -39,10 +40,7 @@ class Source:
                     f"{self.place}/parameters/{parameter.name}",
                 )
             at.append(parameter.working.forward(value))
-        try:
-            values = self.family.draw(rng, at, shape)
-        except ValueError:
-            values = np.full(shape, np.nan)
+        values = self.family.draw(rng, at, shape)
         if not np.isfinite(values).all():
             detail = f"These parameters of {self.family.name} do not give finite values."
             raise InvalidInput(detail, f"{self.place}/parameters")
@@ -53,6 +51,7 @@ class Source:
 class Truth:
     sources: Mapping[str, Source]  # the covariates in order, and then the response
     seed: int
+    resolution: float | None = None
 
     def trials(self, n: int, span: range) -> Observations:
         """A trial's data depend only on the seed, n and its number, however trials are batched."""
@@ -61,7 +60,9 @@ class Truth:
         blocks = [self._block(n, k, size) for k in range(first, -(-span.stop // size))]
         rows = slice(span.start - first * size, span.stop - first * size)
         frame = {name: np.concatenate([b[name] for b in blocks])[rows] for name in self.sources}
-        return Observations(frame.pop(RESPONSE), frame, np.arange(1, n + 1))
+        return Observations(
+            frame.pop(RESPONSE), frame, np.arange(1, n + 1), resolution=self.resolution
+        )
 
     def _block(self, n: int, number: int, size: int) -> dict[str, Array]:
         rng = np.random.default_rng([self.seed, n, number])
@@ -98,6 +99,10 @@ def tally(
     for k, candidate in enumerate(candidates):
         for some, model in models(candidate, data):
             assessment = assess(model, tolerance, deleting)
+            try:
+                check_density(assessment)
+            except Unfittable:
+                continue
             totals[k][:, some] = score(assessment, criteria).totals
             sizes[k, 0, some], fitted[k, 0, some] = model.size, assessment.fitted
     best = winners(totals, sizes, name_ranks([c.name for c in candidates])[:, None, None])

@@ -3,7 +3,10 @@
 from math import isfinite
 from typing import Any
 
+import numpy as np
+
 from jackfit.core.comparison import Comparison
+from jackfit.core.observations import Observations
 from jackfit.core.outcome import Failure
 
 
@@ -30,6 +33,7 @@ def scored_models(comparison: Comparison) -> list[dict[str, Any]]:
                 {
                     "name": e.name,
                     "term": e.term,
+                    "component": e.component,
                     "estimate": finite(e.estimate),
                     "std_error": finite(e.std_error),
                     "jackknife_std_error": finite(e.jackknife_std_error),
@@ -54,3 +58,13 @@ def failed_model(failure: Failure, criteria: list[str]) -> dict[str, Any]:
         "reason": failure.reason,
         **dict.fromkeys(("scores", "deltas", "weights"), nothing),
     }
+
+
+def row_kinds(data: Observations) -> dict[str, int] | None:
+    if data.censoring is None:
+        return None
+    lower, upper = (end[0] for end in data.censoring)
+    kinds = {"exact": lower == upper, "right": np.isinf(upper), "left": np.isinf(lower)}
+    kinds["interval"] = ~(kinds["exact"] | kinds["right"] | kinds["left"])
+    weights = 1 if data.weights is None else data.weights[0]
+    return {kind: int((rows * weights).sum()) for kind, rows in kinds.items()}

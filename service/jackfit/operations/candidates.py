@@ -1,22 +1,18 @@
 """From the candidates and criteria of a request to the core's, refusing what cannot work."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from jackfit.core.candidate import Candidate, allowed
+from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import CRITERIA
 from jackfit.core.families import FAMILIES, SETS
-from jackfit.core.families.base import Family, Parameter
-from jackfit.core.frame import number_label
-from jackfit.core.language.formulas import Formula, Sides, expand, read_sides
-from jackfit.core.links import LINKS, Link
+from jackfit.core.families.base import Family
 from jackfit.core.observations import Observations
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
+from jackfit.operations.reader import Reader
+from jackfit.operations.reading import Reading
 from jackfit.schemas import candidates as schemas
-from jackfit.schemas.base import pointer
 
 
 @dataclass(frozen=True)
@@ -37,133 +33,28 @@ def criteria_of(request: schemas.Scoring, select_by: str | None = None) -> list[
     return list(dict.fromkeys(name.lower() for _, name in asked))
 
 
-class CandidateReader:
-    def __init__(self, columns: Collection[str], shared_formula: str | None, limits: Limits):
-        self._columns, self._shared, self._limits = columns, shared_formula, limits
-        self._sides: dict[str, Sides] = {}
-
-    def sides(self, text: str, place: str) -> Sides:
-        if text not in self._sides:
-            self._limits.check("max_expression_length", len(text), "characters", place)
-            with located(place):
-                self._sides[text] = read_sides(text)
-        return self._sides[text]
-
-    def response(self, given: str | None, models: Sequence[schemas.Model]) -> str | None:
-        """The column that the request and all its formulas agree on."""
-        self._limits.check("max_candidates", len(models), "candidates", "/models")
-        named = [] if given is None else [("/response", given)]
-        formulas = [("/formula", self._shared)] + [
-            (f"/models/{k}/formula", model.formula)
-            for k, model in enumerate(models)
-            if not isinstance(model, str)
-        ]
-        for place, text in formulas:
-            if text is not None and (name := self.sides(text, place).response):
-                named.append((place, name))
-        for place, name in named:
-            if name not in self._columns:
-                raise InvalidInput(unknown("column", name, self._columns), place)
-            if name != named[0][1]:
-                both = f"{quoted(name)} and {quoted(named[0][1])}"
-                raise InvalidInput(f"All candidates must model one response, not {both}.", place)
-        return named[0][1] if named else None
-
-    def formula(self, right: Sides, place: str, reserved: Collection[str]) -> Formula:
-        """`reserved` holds the response and the columns that describe it."""
-        with located(place):
-            dot = (name for name in self._columns if name not in reserved)
-            return expand(right.right, self._columns, dot, self._limits.max_parameters)
-
-    def entries(
-        self, models: Sequence[schemas.Model], response: str, reserved: Collection[str]
-    ) -> list[Entry]:
-        entries = []
-        for k, model in enumerate(models):
-            place = f"/models/{k}"
-            spec = schemas.Candidate(family=model) if isinstance(model, str) else model
-            key = spec.family.lower()
-            if key not in SETS and key not in FAMILIES:
-                where = place if isinstance(model, str) else f"{place}/family"
-                raise InvalidInput(unknown("family", spec.family, [*FAMILIES, *SETS]), where)
-            if key in SETS and spec.name:
-                raise InvalidInput(
-                    "A set has several members, so it takes no name.", f"{place}/name"
-                )
-            for family in SETS.get(key) or [FAMILIES[key]]:
-                candidate = self._candidate(spec, family, place, response, reserved)
-                entries.append(Entry(candidate, place, key in SETS, spec.name is not None))
-            self._limits.check("max_candidates", len(entries), "candidates", "/models")
-        _check_known_scales(entries)
-        return _distinct(entries)
-
-    def _candidate(
-        self,
-        spec: schemas.Candidate,
-        family: Family,
-        place: str,
-        response: str,
-        reserved: Collection[str],
-    ) -> Candidate:
-        first, fixed = family.parameters[0], self._fixed(spec, family, place)
-        reserved = {*reserved, *(value for value in fixed.values() if isinstance(value, str))}
-        text, where = (spec.formula, f"{place}/formula")
-        if text is None:
-            text, where = self._shared, "/formula"
-        formulas, transform = {}, None
-        if text is not None:
-            sides = self.sides(text, where)
-            formulas[first.name], transform = self.formula(sides, where, reserved), sides.transform
-            if transform and family.support.discrete:
-                raise InvalidInput(f"{family.name} models counts, not their {transform}.", where)
-            if first.name in fixed and not formulas[first.name].is_constant:
-                raise InvalidInput(f"{first.name} is fixed, so it takes no predictors.", where)
-        link = _link(spec, first, f"{place}/link")
-        candidate = Candidate("", family, formulas, link, fixed, transform)
-        if any(name == response for name, _ in candidate.columns()):
-            raise InvalidInput(f"The response {quoted(response)} cannot explain itself.", place)
-        return replace(candidate, name=spec.name or label(candidate, response))
-
-    def _fixed(self, spec: schemas.Candidate, family: Family, place: str) -> dict[str, float | str]:
-        for name, value in spec.fixed.items():
-            with located(place + pointer(["fixed", name])):
-                parameter = parameter_named(family, name)
-                if isinstance(value, str):
-                    if value not in self._columns:
-                        raise InvalidInput(unknown("column", value, self._columns))
-                elif not allowed(parameter, np.array(value)):
-                    raise InvalidInput(f"The {name} of {family.name} cannot be {value:g}.")
-        return dict(spec.fixed)
-
-
-def parameter_named(family: Family, name: str) -> Parameter:
-    parameters = {parameter.name: parameter for parameter in family.parameters}
-    if name not in parameters:
-        raise InvalidInput(unknown(f"parameter of {family.name}:", name, parameters))
-    return parameters[name]
-
-
-def _link(spec: schemas.Candidate, first: Parameter, place: str) -> Link | None:
-    if spec.link is None or (link := LINKS[spec.link]) is first.link:
-        return None
-    if link.high == 1 and first.link.high != 1:
-        raise InvalidInput(
-            f"The {link.name} link is for a probability; {first.name} is not.", place
-        )
-    return link
-
-
-def label(candidate: Candidate, response: str) -> str:
-    details = [f"{candidate.link.name} link"] if candidate.link else []
-    details += [
-        f"{name} = {value if isinstance(value, str) else number_label(value)}"
-        for name, value in candidate.fixed.items()
-    ]
-    text = candidate.family.name + (f" ({', '.join(details)})" if details else "")
-    formula = candidate.formulas.get(candidate.family.parameters[0].name, Formula())
-    if candidate.transform:
-        return f"{text}: {candidate.transform}({response}) ~ {formula}"
-    return text if formula.is_constant else f"{text}: {response} ~ {formula}"
+def entries_of(
+    reader: Reader, models: Sequence[schemas.Model], response: str, reserved: Collection[str]
+) -> list[Entry]:
+    entries = []
+    for k, model in enumerate(models):
+        place = f"/models/{k}"
+        spec = schemas.Candidate(family=model) if isinstance(model, str) else model
+        key = spec.family.lower()
+        if key not in (known := [*FAMILIES, *SETS, "custom"]):
+            where = place if isinstance(model, str) else f"{place}/family"
+            raise InvalidInput(unknown("family", spec.family, known), where)
+        if key in SETS and spec.name:
+            raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
+        reading = Reading(spec, place, reader, response, reserved)
+        families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
+        for family in families:
+            entries.append(
+                Entry(reading.candidate(family), place, key in SETS, spec.name is not None)
+            )
+        reader.limits.check("max_candidates", len(entries), "candidates", "/models")
+    _check_known_scales(entries)
+    return _distinct(entries)
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:

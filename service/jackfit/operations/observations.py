@@ -1,15 +1,19 @@
 """From a table to the rows that all candidates share."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.arrays import Indices
-from jackfit.core.frame import Factor
+from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core.candidate import Candidate
+from jackfit.core.frame import Factor, number_label
 from jackfit.core.notes import Note, listed
 from jackfit.core.observations import Observations
 from jackfit.errors import InvalidInput, quoted
-from jackfit.tables.columns import Table, TypedColumn
+from jackfit.operations.candidates import Entry, columns_read
+from jackfit.operations.records import Record
+from jackfit.tables.columns import Table
 
 
 @dataclass(frozen=True)
@@ -21,43 +25,95 @@ class Observed:
     notes: list[Note]
 
 
-def observe(
-    table: Table, response: str, outcome: TypedColumn, reads: dict[str, bool], binary: bool
-) -> Observed:
-    """`reads` says which columns serve only as labels. If `binary`, y may be two words."""
+def comparable(candidates: Sequence[Candidate], whole: bool) -> tuple[float | None, list[Note]]:
+    """The resolution that a mix of count and continuous candidates implies."""
+    if not whole or len({candidate.family.support.discrete for candidate in candidates}) < 2:
+        return None, []
+    message = (
+        "A probability and a density do not compare, so each value stands for an interval of"
+        " width 1 under the continuous candidates."
+    )
+    return 1.0, [Note("implied_resolution", message)]
+
+
+def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
+    reads, candidates = columns_read(entries), [entry.candidate for entry in entries]
     columns = {name: table.usable(name, as_labels) for name, as_labels in reads.items()}
-    gaps = {name: column.missing for name, column in {response: outcome, **columns}.items()}
-    gaps = {name: missing for name, missing in gaps.items() if missing.any()}
-    kept, notes = np.arange(table.n_rows), []
-    if gaps:
-        missing = np.any(list(gaps.values()), axis=0)
-        kept = np.flatnonzero(~missing)
-        rows = [str(row + 1) for row in np.flatnonzero(missing)[:5]]
-        rows += [""] * (int(missing.sum()) - len(rows))
-        notes.append(
-            Note(
-                "dropped_rows",
-                f"Dropped for all, for want of {listed([quoted(name) for name in gaps])}:"
-                f" row{'s' * (len(rows) > 1)} {listed(rows)}.",
-            )
-        )
-    if len(kept) < 2:
+    groups = table.column(record.groups) if record.groups else None
+    gaps = record.gaps | {name: column.missing for name, column in columns.items()}
+    if groups and record.groups:
+        gaps[record.groups] = groups.missing
+    missing, notes = _dropped(gaps)
+    kept = np.flatnonzero(~missing if record.weights is None else ~missing & (record.weights > 0))
+    index = kept if len(kept) < table.n_rows else slice(None)
+
+    def own(values: Array) -> Array:
+        return values[None, index]
+
+    if (count := len(kept) if record.weights is None else int(record.weights[kept].sum())) < 2:
         cause = f" {notes[0].message}" if notes else ""
-        raise InvalidInput(
-            f"Too few rows: {len(kept)} of the 2 that are the least.{cause}", "/data"
-        )
-    index = kept if gaps else slice(None)
-    y = outcome.values(index, as_labels=False)
-    if isinstance(y, Factor):
-        if not binary or len(y.levels) != 2:
+        raise InvalidInput(f"Too few rows: {count}, where 2 are the least.{cause}", "/data")
+    if record.words:
+        if any(candidate.family.name != "binomial" for candidate in candidates):
             raise InvalidInput(
-                f"The response {quoted(response)} holds words ({len(y.levels):,} different). It"
-                " must hold numbers or, for binomial candidates alone, two words.",
-                "/response",
+                f"The response {quoted(record.name)} holds words, so only binomial can model it.",
+                "/models",
             )
-        failure, success = map(quoted, y.levels)
+        failure, success = map(quoted, record.words)
         notes.append(Note("response_coding", f"{success} counts as 1 and {failure} as 0."))
-        y = y.codes.astype(np.float64)
-    frame = {name: column.values(index, reads[name]) for name, column in columns.items()}
-    data, units = Observations(y, frame, kept + 1).condensed()
-    return Observed(data, kept, units, table.n_rows - len(kept), notes)
+    resolution = record.resolution
+    if resolution is None and len({c.family.support.discrete for c in candidates}) > 1:
+        exact = own(
+            record.y
+            if record.censoring is None
+            else np.where(np.equal(*record.censoring), record.y, 0)
+        )
+        whole = bool((exact == np.floor(exact)).all())
+        resolution, implied = comparable(candidates, whole)
+        notes += implied
+    labels = None if groups is None else groups.values(index, as_labels=True)
+    grouping = Factor.of_numbers(labels) if isinstance(labels, np.ndarray) else labels
+    if grouping and len(grouping.levels) < 2:
+        raise InvalidInput("There must be at least two groups, to leave one out.", "/groups")
+    data, units = Observations(
+        own(record.y),
+        {name: column.values(index, reads[name]) for name, column in columns.items()},
+        kept + 1,
+        None if record.weights is None else own(record.weights),
+        grouping,
+        record.censoring and record.censoring.map(own),
+        record.truncation and record.truncation.map(own),
+        resolution,
+    ).condensed()
+    if data.truncation and not all(candidate.family.support.discrete for candidate in candidates):
+        notes += _piles(data)
+    return Observed(data, kept, units, int(missing.sum()), notes)
+
+
+def _dropped(gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:
+    missing = np.asarray(np.any(list(gaps.values()), axis=0))
+    if not (count := int(missing.sum())):
+        return missing, []
+    columns = listed([quoted(name) for name, gap in gaps.items() if gap.any()])
+    rows = ", ".join(str(row + 1) for row in np.flatnonzero(missing)[:5])
+    more = f" and {count - 5:,} more" if count > 5 else ""
+    message = f"Dropped for all, for want of {columns}: row{'s' * (count > 1)} {rows}{more}."
+    return missing, [Note("dropped_rows", message)]
+
+
+def _piles(data: Observations) -> Iterator[Note]:
+    """Values that sit on a bound far more often than on any other value."""
+    y, weights = data.y[0], np.ones(data.y.shape[1]) if data.weights is None else data.weights[0]
+    if data.censoring:
+        weights = weights * (data.censoring.lower == data.censoring.upper)[0]
+    for bound in data.truncation or ():
+        on = y == bound[0]
+        elsewhere = np.bincount(np.unique(y[~on], return_inverse=True)[1], weights[~on]).max(
+            initial=0
+        )
+        if (count := weights[on].sum()) >= max(3, 2.5 * elsewhere):
+            yield Note(
+                "piled_on_bound",
+                f"{count:,.0f} values sit on the truncation bound {number_label(float(y[on][0]))}."
+                " They are probably censored there: if so, use censoring instead.",
+            )

@@ -3,27 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
-from jackfit.core.candidate import Candidate, check_support
+from jackfit.core.building import seen_response
+from jackfit.core.candidate import Candidate
 from jackfit.core.comparison import Comparison
 from jackfit.core.notes import Note
 from jackfit.core.observations import Observations
 from jackfit.core.outcome import Failure, Outcome, outcome
-from jackfit.errors import InvalidInput, Unfittable
+from jackfit.errors import Unfittable
 from jackfit.limits import Limits
-from jackfit.operations.answers import failed_model, scored_models
+from jackfit.operations.answers import failed_model, row_kinds, scored_models
 from jackfit.operations.candidates import (
-    CandidateReader,
     checked_width,
-    columns_read,
     criteria_of,
+    entries_of,
 )
 from jackfit.operations.costs import seconds
 from jackfit.operations.observations import observe
+from jackfit.operations.reader import Reader
+from jackfit.operations.records import Record, read_record
 from jackfit.schemas.candidates import Model
 from jackfit.schemas.selections import Selection, SelectionRequest, Skipped
-from jackfit.tables.columns import Table, TypedColumn
+from jackfit.tables.columns import Table
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,9 @@ class SelectionPlan:
                 "n": self.data.n,
                 "dropped_rows": self.dropped,
                 "response": self.response,
+                "n_groups": self.data.groups and len(self.data.groups.levels),
+                "censoring": row_kinds(self.data),
+                "resolution": self.data.resolution,
                 "select_by": self.select_by,
                 "selected": winners[self.select_by],
                 "winners": winners,
@@ -73,27 +76,19 @@ class SelectionPlan:
 
 def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPlan:
     criteria = criteria_of(request, request.select_by)
-    reader = CandidateReader(dict.fromkeys(table.names), request.formula, limits)
-    response = reader.response(request.response, request.models or [])
-    if response is None:
-        if len(table.names) > 1:
-            raise InvalidInput("Name the column to model: the data have several.", "/response")
-        response = table.names[0]
-    column = table.usable(response, as_labels=False)
-    entries = reader.entries(request.models or _default_models(column), response, {response})
-    families = {entry.candidate.family.name: entry.candidate.family for entry in entries}
-    observed = observe(
-        table, response, column, columns_read(entries), set(families) == {"binomial"}
+    reader = Reader(dict.fromkeys(table.names), request.formula, limits)
+    record = read_record(request, table, reader)
+    response = record.name
+    entries = entries_of(
+        reader, request.models or _default_models(record, request), response, record.columns
     )
-    if len({family.support.discrete for family in families.values()}) > 1:
-        detail = "Count and continuous candidates do not compare: send one kind."
-        raise InvalidInput(detail, "/models")
+    observed = observe(table, record, entries)
     data, candidates, costs, skipped = observed.data, [], [], []
     for entry in entries:
         candidate = entry.candidate
         try:
             if entry.in_set:
-                check_support(candidate, data)
+                seen_response(candidate, data)
         except Unfittable as error:
             family = candidate.family.name
             skipped.append(Skipped(name=candidate.name, family=family, reason=str(error)))
@@ -115,14 +110,14 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
     )
 
 
-def _default_models(response: TypedColumn) -> list[Model]:
-    if response.numbers is None:
-        return ["binomial"]
-    y = response.numbers[~response.missing]
-    if ((y == 0) | (y == 1)).all():
-        return ["binomial"]
-    if ((y >= 0) & (y <= 10_000) & (y == np.floor(y))).all():
-        raise InvalidInput(
-            "The response holds whole numbers: ask for counts or continuous.", "/models"
-        )
-    return ["continuous"]
+def _default_models(record: Record, request: SelectionRequest) -> list[Model]:
+    y = record.y[~record.missing]
+    if request.resolution not in (None, 1) or not record.is_whole or (y < 0).any():
+        return ["continuous"]
+    return (
+        ["binomial"]
+        if (y <= 1).all() and not record.censoring
+        else ["continuous", "counts"]
+        if (y <= 10_000).all()
+        else ["continuous"]
+    )

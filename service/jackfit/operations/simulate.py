@@ -1,29 +1,30 @@
 """How often does each criterion pick each candidate? A chunk is a run of trials at one size."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
 
 from jackfit.core.arrays import blocks
-from jackfit.core.assessment import models
-from jackfit.core.candidate import Candidate, build
+from jackfit.core.assessment import assess, check_density
+from jackfit.core.building import build, models
+from jackfit.core.candidate import Candidate
+from jackfit.core.custom import Custom
 from jackfit.core.families import FAMILIES
-from jackfit.core.language import expressions
-from jackfit.core.language.syntax import Node, Number, parse
+from jackfit.core.language.syntax import Node, Number
+from jackfit.core.notes import Note
 from jackfit.core.observations import Observations
 from jackfit.core.trials import RESPONSE, Source, Tally, Truth, tally
-from jackfit.errors import InvalidInput, Unfittable, located, unknown
+from jackfit.errors import InvalidInput, Unfittable, located, quoted, unknown
 from jackfit.limits import Limits
-from jackfit.operations.candidates import (
-    CandidateReader,
-    checked_width,
-    criteria_of,
-    parameter_named,
-)
+from jackfit.operations.candidates import checked_width, criteria_of, entries_of
 from jackfit.operations.costs import seconds
+from jackfit.operations.observations import comparable
+from jackfit.operations.reader import Reader
+from jackfit.operations.reading import parameter_named
 from jackfit.schemas.base import pointer
+from jackfit.schemas.selections import Notice
 from jackfit.schemas.simulations import Distribution, Simulation, SimulationRequest, SizeResult
 
 _CHUNK_SECONDS = 0.06
@@ -48,6 +49,7 @@ class SimulationPlan:
     trials: int
     chunks: list[Chunk]
     costs: list[float]
+    notes: list[Note]
 
     @property
     def units(self) -> list[int]:
@@ -71,7 +73,12 @@ class SimulationPlan:
         for n, part in results:
             totals[n] = totals[n] + part if n in totals else part
         sizes = [self._size_result(n, totals[n]) for n in self.sizes]
-        return Simulation(seed=self.truth.seed, trials=self.trials, results=sizes)
+        return Simulation(
+            seed=self.truth.seed,
+            trials=self.trials,
+            results=sizes,
+            warnings=[Notice(**vars(note)) for note in self.notes],
+        )
 
     def _size_result(self, n: int, total: Tally) -> SizeResult:
         names = [candidate.name for candidate in self.candidates]
@@ -109,12 +116,12 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
     cells = max(sizes) * (len(request.covariates) + 1)
     limits.check("max_design_cells", cells, "cells in one trial", "/sample_sizes")
     truth = Truth(_sources(request, limits), spare_seed if request.seed is None else request.seed)
-    reader = CandidateReader(truth.sources, request.formula, limits)
+    reader = Reader(truth.sources, request.formula, limits)
     reader.response(RESPONSE, request.models)
-    entries = reader.entries(request.models, RESPONSE, {RESPONSE})
+    entries = entries_of(reader, request.models, RESPONSE, {RESPONSE})
     candidates, criteria = [entry.candidate for entry in entries], criteria_of(request)
-    if len({candidate.family.support.discrete for candidate in candidates}) > 1:
-        raise InvalidInput("Count and continuous candidates do not compare.", "/models")
+    resolution, notes = comparable(candidates, truth.sources[RESPONSE].family.support.discrete)
+    truth = replace(truth, resolution=resolution)
 
     # Try the truth on many rows and the candidates on the fewest, so that faults show now.
     many = truth.trials(20_000 // len(truth.sources) + 2, range(1))
@@ -141,11 +148,17 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
             chunks.append(Chunk(n, range(request.trials)[part], batch))
             costs.append(each * len(chunks[-1].trials))
     return SimulationPlan(
-        truth, candidates, criteria, request.tolerance, sizes, request.trials, chunks, costs
+        truth, candidates, criteria, request.tolerance, sizes, request.trials, chunks, costs, notes
     )
 
 
 def _check_some_candidate_fits(candidates: list[Candidate], data: Observations) -> None:
+    for candidate in candidates:
+        if isinstance(candidate.family, Custom) and (found := next(models(candidate, data), None)):
+            try:
+                check_density(assess(found[1], 1, deleting=False))
+            except Unfittable as error:
+                raise InvalidInput(f"{quoted(candidate.name)}: {error}", "/models") from None
     if any(next(models(candidate, data), None) for candidate in candidates):
         return
     try:
@@ -172,10 +185,11 @@ def _source(spec: Distribution, place: str, known: dict[str, Source], limits: Li
     for name, value in spec.parameters.items():
         with located(place + pointer(["parameters", name])):
             parameter_named(family, name)
-            if isinstance(value, str):
-                limits.check("max_expression_length", len(value), "characters")
-            nodes[name] = parse(value) if isinstance(value, str) else Number(value)
-            expressions.check(nodes[name], known)
+            nodes[name] = (
+                Reader(known, None, limits).expression(value, "")
+                if isinstance(value, str)
+                else Number(value)
+            )
     if absent := [p.name for p in family.parameters if p.name not in nodes]:
         raise InvalidInput(f"{family.name} needs {' and '.join(absent)}.", f"{place}/parameters")
     return Source(family, [nodes[p.name] for p in family.parameters], place)

@@ -12,9 +12,21 @@ NumberOrText = Annotated[
 ]
 
 
+class CustomParameter(Request):
+    start: float
+    lower: float | None = None
+    upper: float | None = None
+
+
+class CustomSupport(Request):
+    lower: float | None = None
+    upper: float | None = None
+    discrete: bool = False
+
+
 class Candidate(Request):
     family: Word
-    """A family from /v1/families, or the set `continuous` or `counts`."""
+    """A family from /v1/families, `custom`, or the set `continuous` or `counts`."""
     name: Word | None = None
     """By default, a readable label."""
     formula: str | None = None
@@ -23,6 +35,21 @@ class Candidate(Request):
     """Of the first parameter. By default identity, log or logit, as its range suggests."""
     fixed: dict[str, NumberOrText] = {}
     """Parameters that are known: each a number or a column."""
+    vary: dict[str, str] = {}
+    """Formulas such as `~ x` for the other parameters."""
+    curve: str | None = None
+    """An expression for the first parameter itself, with no link."""
+    start: dict[Word, float] = {}
+    """The curve's own parameters, and where to start them."""
+    components: int = Field(1, ge=1, le=10)
+    """A mixture of this many."""
+    min_scale_ratio: float = Field(0.1, gt=0, lt=1)
+    """The least that a component's scale may be, as a share of the largest."""
+    log_density: str | None = None
+    """Of the family `custom`: an expression in the columns and `parameters`."""
+    parameters: dict[Word, CustomParameter] = {}
+    support: CustomSupport | None = None
+    """Of the family `custom`. By default the whole line."""
 
 
 Model = Annotated[

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, WithJsonSchema
+from pydantic import ConfigDict, Field, WithJsonSchema
 
-from jackfit.schemas.base import Answer, Word
-from jackfit.schemas.candidates import Models, Scoring
+from jackfit.schemas.base import Answer, Request, Word
+from jackfit.schemas.candidates import Models, NumberOrText, Scoring
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
@@ -48,6 +48,28 @@ EXAMPLES: list[Any] = [
 ]
 
 
+class Censoring(Request):
+    """Give `event`, or `above` and `below`, or `lower` and `upper`."""
+
+    event: Word | None = None
+    """A column: 1 where the value was observed, 0 where it was censored."""
+    side: Literal["right", "left"] | None = None
+    """With `event`. By default right; left is for non-detects."""
+    above: NumberOrText | None = None
+    """A number or a column. A value at or above it is censored there."""
+    below: NumberOrText | None = None
+    lower: Word | None = None
+    """With `upper`, columns in place of the response. Null is open and equal is exact."""
+    upper: Word | None = None
+
+
+class Truncation(Request):
+    """Values outside these were never seen. Each is a number or a column."""
+
+    lower: NumberOrText | None = None
+    upper: NumberOrText | None = None
+
+
 class SelectionRequest(Scoring):
     model_config = ConfigDict(json_schema_extra={"examples": EXAMPLES})
 
@@ -59,6 +81,14 @@ class SelectionRequest(Scoring):
     """The candidates. By default, the families that suit the response."""
     select_by: Word = "bjic"
     """The criterion that makes the choice."""
+    weights: Word | None = None
+    """A column of frequencies."""
+    groups: Word | None = None
+    """A column whose groups are left out together."""
+    censoring: Censoring | None = None
+    truncation: Truncation | None = None
+    resolution: float | None = Field(None, gt=0)
+    """The step that the response was rounded to."""
 
 
 class Notice(Answer):
@@ -70,6 +100,8 @@ class Estimate(Answer):
     name: str
     term: str | None
     """With a term it is a coefficient on the link scale; without, it is on its own scale."""
+    component: int | None = None
+    """Of a mixture, from 1."""
     estimate: float | None
     """Null where it is infinite or not determined."""
     std_error: float | None
@@ -109,10 +141,20 @@ class Skipped(Answer):
     reason: str
 
 
+class RowKinds(Answer):
+    exact: int
+    right: int
+    left: int
+    interval: int
+
+
 class Selection(Answer):
     n: int
     dropped_rows: int
     response: str
+    n_groups: int | None = None
+    censoring: RowKinds | None = None
+    resolution: float | None = None
     select_by: str
     selected: str | None
     winners: dict[str, str | None]

@@ -29,6 +29,30 @@ def _log_beta(a, b):
     return mp.loggamma(a) + mp.loggamma(b) - mp.loggamma(a + b)
 
 
+def _gamma(x, shape):
+    return (shape - 1) * mp.log(x) - x - mp.loggamma(shape)
+
+
+class _Inflated:
+    def __init__(self, base, zero):
+        self.base, self.zero = base, zero
+
+    def logpmf(self, y):
+        return np.log((1 - self.zero) * self.base.pmf(y) + self.zero * (y == 0))
+
+    def cdf(self, y):
+        return self.zero * (y >= 0) + (1 - self.zero) * self.base.cdf(y)
+
+    def sf(self, y):
+        return np.where(y < 0, 1, (1 - self.zero) * self.base.sf(y))
+
+    def ppf(self, share):
+        return np.maximum(self.base.ppf(np.maximum(share - self.zero, 0) / (1 - self.zero)), 0)
+
+    def mean(self):
+        return (1 - self.zero) * self.base.mean()
+
+
 SHIFTED, FAR = [(1.5, 2.0)], [(0, 1e-100), (1e6, 1e100)]
 REFERENCES = {
     "normal": Reference(stats.norm, SHIFTED, FAR),
@@ -89,6 +113,63 @@ REFERENCES = {
             (m * p - 1) * mp.log(y)
             + ((1 - m) * p - 1) * mp.log1p(-y)
             - _log_beta(m * p, (1 - m) * p)
+        ),
+    ),
+    "laplace": Reference(stats.laplace, SHIFTED, FAR),
+    "skew_normal": Reference(
+        lambda loc, scale, shape: stats.skewnorm(shape, loc, scale),
+        [(1, 2, 3), (0, 1, -0.4), (0, 1, 0)],
+        [(0, 1, 200)],
+    ),
+    "pearson3": Reference(
+        lambda mean, sd, skew: stats.pearson3(skew, mean, sd),
+        [(1, 2, 0.9), (0, 1, -1.3), (0, 1, 0), (0, 1, 0.03)],
+        [(0, 1, 1e-6), (0, 1, 1.99)],
+        lambda y, mean, sd, skew: (
+            _gamma(2 * (y - mean) / sd / skew + 4 / skew**2, 4 / skew**2) + mp.log(2 / (sd * skew))
+        ),
+    ),
+    "generalized_gamma": Reference(
+        lambda loc, scale, q: stats.gengamma(
+            q**-2, q / scale, scale=np.exp(loc) * (q * q) ** (scale / q)
+        ),
+        [(1, 0.5, 0.7), (0, 0.4, -1.2), (0, 0.3, 0.05)],
+        [(0, 1e-5, 1e-5), (0, 0.05, 8)],
+        lambda y, loc, scale, q: (
+            _gamma(x := mp.exp(q * (mp.log(y) - loc) / scale) / q**2, q**-2)
+            + mp.log(x * q / (scale * y))
+        ),
+    ),
+    "gompertz": Reference(
+        lambda scale, shape: stats.gompertz(shape, scale=scale),
+        [(2, 0.3), (1, 40)],
+        [(10, 1e-8), (1e12, 1e12)],
+    ),
+    "burr": Reference(
+        lambda scale, shape, tail: stats.burr12(shape, tail, scale=scale),
+        [(2, 3, 1.5), (1, 0.7, 30), (1, 5, 0.3)],
+        [(1e4, 2, 1e8), (1, 300, 0.02)],
+    ),
+    "zero_inflated_poisson": Reference(
+        lambda mean, zero: _Inflated(stats.poisson(mean), zero),
+        [(3.5, 0.3), (0.5, 0.05)],
+        [(900, 0.4), (2, 0)],
+    ),
+    "zero_inflated_negative_binomial": Reference(
+        lambda mean, size, zero: _Inflated(stats.nbinom(size, size / (size + mean)), zero),
+        [(6, 2.5, 0.3)],
+        [(1e4, 0.1, 0.9)],
+    ),
+    "beta_binomial": Reference(
+        lambda prob, precision, size: stats.betabinom(
+            int(size), prob * precision, (1 - prob) * precision
+        ),
+        [(0.3, 5, 12), (0.6, 0.5, 4)],
+        [(0.3, 1e12, 20), (1e-4, 0.01, 300)],
+        lambda y, p, m, n: (
+            mp.log(mp.binomial(n, y))
+            + _log_beta(y + p * m, n - y + (1 - p) * m)
+            - _log_beta(p * m, (1 - p) * m)
         ),
     ),
     "uniform": Reference(

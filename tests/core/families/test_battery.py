@@ -112,3 +112,76 @@ def test_sampler(name, at):
     drawn = family.draw(np.random.default_rng(0), working(family, at), (4, 10_000))
     below = (drawn.ravel() <= y[:, None]).mean(axis=1)
     assert below == pytest.approx(REFERENCES[name].distribution(*at).cdf(y), abs=0.01)
+
+
+@pytest.mark.parametrize(("name", "at"), points("ordinary"))
+def test_quantiles_and_mean(name, at):
+    family, mean = FAMILIES[name], REFERENCES[name].distribution(*at).mean()
+    quantiles = family.quantile(SHARES[None], working(family, at))[0]
+    assert quantiles == pytest.approx(spread_of_values(name, at), rel=1e-7)
+    expected = mean if np.isfinite(mean) else np.nan
+    assert np.ravel(family.mean(working(family, at)))[0] == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize(("name", "at"), points("ordinary"))
+@pytest.mark.parametrize("upper", [False, True])
+def test_tail_derivatives_match_differences(name, at, upper):
+    family, y = FAMILIES[name], spread_of_values(name, at)[None, 1:-1]
+    centre, step = working(family, at), 1e-4
+
+    def tail(point):
+        pairs = enumerate(zip(family.parameters, point, strict=True))
+        return family.tail(
+            y, [Jet(v) if p.default else Jet.variable(v, k) for k, (p, v) in pairs], upper
+        )
+
+    ours = tail(centre)
+    real = np.isfinite(ours.value)
+    for k in ours.gradient:
+        around = [
+            tail([v + (j == k) * m * step for j, v in enumerate(centre)]) for m in (-2, -1, 1, 2)
+        ]
+        stencil = np.array([1, -8, 8, -1]) / (12 * step)
+        change = np.tensordot(stencil, [own.value for own in around], 1)
+        assert (ours.gradient[k] + 0 * y)[real] == pytest.approx(change[real], rel=1e-5, abs=1e-5)
+        for j in ours.gradient:
+            change = np.tensordot(stencil, [own.gradient[j] + 0 * y for own in around], 1)
+            bend = ours.hessian.get((min(j, k), max(j, k)), 0) + 0 * y
+            assert bend[real] == pytest.approx(change[real], rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "at", "y", "upper", "exact"),
+    [
+        ("gamma", (3, 2.5), 3000, True, lambda: mp.gammainc(2.5, 2500, regularized=True)),
+        ("gamma", (1, 400), 0.01, False, lambda: mp.gammainc(400, 0, 4, regularized=True)),
+        ("poisson", (2,), 400, True, lambda: mp.gammainc(401, 0, 2, regularized=True)),
+        (
+            "binomial",
+            (0.01, 500),
+            400,
+            True,
+            lambda: mp.betainc(401, 100, 0, 0.01, regularized=True),
+        ),
+        (
+            "student_t",
+            (0, 1, 300),
+            1000,
+            True,
+            lambda: mp.betainc(150, 0.5, 0, mp.mpf(300) / 1000300, regularized=True) / 2,
+        ),
+        ("weibull", (1, 2), 1e-200, False, lambda: mp.mpf("1e-400")),
+        ("skew_normal", (0, 1, 1), -30, False, lambda: mp.ncdf(-30) ** 2),
+        (
+            "inverse_gaussian",
+            (1, 1),
+            2500,
+            True,
+            lambda: mp.ncdf(-mp.mpf(2499) / 50) - mp.exp(2) * mp.ncdf(-mp.mpf(2501) / 50),
+        ),
+    ],
+)
+def test_far_tails_keep_their_digits(name, at, y, upper, exact):
+    ours = FAMILIES[name].log_tail(np.full((1, 1), float(y)), working(FAMILIES[name], at), upper)
+    with mp.workdps(50):
+        assert ours[0, 0] == pytest.approx(float(mp.log(exact())), abs=1e-8)

@@ -152,3 +152,19 @@ def test_any_formula_is_answered_or_refused(text):
 @given(TREES)
 def test_a_tree_is_shown_as_text_that_parses_back(text):
     assert parse(show(parse(text))) == parse(text)
+
+
+@given(TREES, st.sampled_from(["curve", "log_density"]))
+def test_any_expression_is_answered_or_refused(text, field):
+    own = (
+        {"family": "normal", "start": {"t": 1}}
+        if field == "curve"
+        else {"family": "custom", "parameters": {"t": {"start": 1}}}
+    )
+    with contextlib.suppress(InvalidInput):
+        model = fit(
+            {k: v[:12] for k, v in DATA.items()},
+            {**own, field: text.replace("b", "t")},
+            response="y",
+        )
+        assert model["reason"] or np.isfinite(model["log_likelihood"])

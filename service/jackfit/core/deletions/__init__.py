@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jackfit.core.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.arrays import Array, Mask
 from jackfit.core.curvature import Curvature, curvature
 from jackfit.core.deletions import fast, linear
 from jackfit.core.deletions.exact import record, refit_units
@@ -32,8 +32,12 @@ def delete_each(
         if rivals.any():
             theta = np.where(rivals[:, None], mode.theta, local.theta)
             _try_rival(model, curvature(model, theta), rivals, rest, best, tolerance)
+    if len(model.family.parameters) > 1 and rest.shape[1] <= _FEW_UNITS and local.flat.any():
+        # From a supremum at infinity no climb comes back, though a deletion's maximum may.
+        far = smooth & local.flat.any(axis=(1, 2))
+        _search_afresh(model, np.broadcast_to(far[:, None], rest.shape), rest, best)
     if model.edges:
-        _try_edges(model, fit, rest, best)
+        _try_edges(model, fit, pointwise, rest, best)
     # Lower than where it began, a deletion has diverged and then settled for something else.
     best.gain[best.gain < -1e-6] = -np.inf
     return best
@@ -68,18 +72,16 @@ def _try_rival(
         best.improve(replace(found, gain=np.where(wanted, found.gain - behind, -np.inf)))
 
 
-def _try_edges(model: Model, fit: Fit, rest: Array, best: Deletions) -> None:
+def _try_edges(model: Model, fit: Fit, pointwise: Array, rest: Array, best: Deletions) -> None:
     fitted = fit.best.found[:, None]
     rough = fitted & (fit.best.edge != SMOOTH)[:, None]
     last, found = best.theta[:, -1:].sum(axis=1), best.gain > -np.inf
     for k, edge in enumerate(model.edges):
         wanted = fitted & (rough | within_reach(model, edge, last, found))
-        size = (
-            rest.size
-            if model.is_plain and model.data.groups is None
-            else 16 * BLOCK // rest.shape[1]
-        )
-        for problems in _deletions(wanted, size):
+        if (own := fit.best.edge == k).any():  # the same arithmetic on both sides of each gain
+            total = edge_maxima(model, k, model.whole).value
+            rest = np.where(own[:, None], total[:, None] - pointwise, rest)
+        if problems := _deletions(wanted):
             _offer(model, problems, edge_maxima(model, k, problems), rest, best)
     if isinstance(model.family, Edge):
         return
@@ -87,15 +89,19 @@ def _try_edges(model: Model, fit: Fit, rest: Array, best: Deletions) -> None:
     wanted = rough & ~found
     if rest.shape[1] > _FEW_UNITS:
         wanted = fast.top(best.gain, wanted, 5)
-    for problems in _deletions(wanted, rest.size):
+    _search_afresh(model, wanted, rest, best)
+
+
+def _search_afresh(model: Model, wanted: Mask, rest: Array, best: Deletions) -> None:
+    if problems := _deletions(wanted):
         maxima = Maxima.none(len(problems), model.size)
         search(model, problems, maxima, np.arange(len(problems)))
         _offer(model, problems, maxima, rest, best)
 
 
-def _deletions(wanted: Mask, size: int) -> list[Problems]:
+def _deletions(wanted: Mask) -> Problems:
     samples, units = np.nonzero(wanted)
-    return [Problems(samples[part], units[part, None]) for part in blocks(len(units), size)]
+    return Problems(samples, units[:, None])
 
 
 def _offer(model: Model, problems: Problems, maxima: Maxima, rest: Array, best: Deletions) -> None:

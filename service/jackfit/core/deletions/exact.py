@@ -9,7 +9,7 @@ from jackfit.core.edges import on_edge
 from jackfit.core.fitting import refit
 from jackfit.core.model import Model
 from jackfit.core.rows import Problems
-from jackfit.core.solver import PRECISION, SMOOTH, Maxima
+from jackfit.core.solver import PRECISION, SMOOTH, UNDETERMINED, Maxima
 
 _SLOW = 10  # steps; a climb that takes more may have been heading for infinity
 
@@ -30,9 +30,27 @@ def refit_units(
         maxima = refit(model, problems, start, centre, precision)
         rest = local.state.value[samples] - local.pointwise[samples, units]
         record(model, problems, maxima, rest, out)
+        _sharpen_gains(model, local, samples, units, out)
         doubtful = (maxima.steps > _SLOW) | (local.leverage[samples, units] > 0.99)
         if (doubtful := doubtful & maxima.found).any():
             _mark_unpredictable(model, problems[doubtful], maxima[doubtful], local, out)
+
+
+def _sharpen_gains(
+    model: Model, local: Curvature, samples: Indices, units: Indices, out: Deletions
+) -> None:
+    """A gain is a difference of totals, whose rounding a row's many copies would multiply.
+
+    It is also the integral of the unit's own loss as its weight goes to 0. The quadratic through
+    that loss's slope at one end and its value at the other is used wherever the two ways agree.
+    """
+    if model.rows.weights is None:
+        return
+    loss = local.pointwise[samples, units] - out.held_out[samples, units]
+    integral = loss / 3 + np.square(local.pulls[samples, :, units]).sum(axis=1) / 6
+    noise = 2e-15 * (np.abs(local.pointwise) @ model.data.copies + model.data.n)[samples]
+    direct = out.gain[samples, units]
+    out.gain[samples, units] = np.where(np.abs(integral - direct) < noise, integral, direct)
 
 
 def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: Deletions) -> None:
@@ -47,8 +65,10 @@ def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: D
         )
     out.gain[samples, units] = maxima.value - rest
     out.held_out[samples, units] = np.where(np.isnan(held_out), -np.inf, held_out)
-    out.theta[samples, :, units] = maxima.theta
-    out.refitted[samples, units] = (maxima.steps > 0) | (maxima.edge == SMOOTH)
+    if (undetermined := maxima.steps == UNDETERMINED).any():
+        out.held_out[samples[undetermined], units[undetermined]] = np.nan
+    out.theta[samples, :, units], out.edge[samples, units] = maxima.theta, maxima.edge
+    out.refitted[samples, units] = (maxima.steps != 0) | (maxima.edge == SMOOTH)
     touching = model.region.touching(maxima.theta).any(axis=1)
     out.on_boundary[samples, units] = maxima.found & (touching | (maxima.edge != SMOOTH))
 

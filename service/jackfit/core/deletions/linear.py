@@ -13,6 +13,7 @@ def applies(model: Model) -> bool:
     mean, scale = model.predictors[0], model.predictors[-1]
     return (
         model.family.least_squares
+        and model.is_exact
         and model.data.groups is None
         and isinstance(mean, Linear)
         and mean.link is mean.working

@@ -2,24 +2,32 @@
 
 from jackfit.core.families.base import Family
 from jackfit.core.families.beta import Beta
+from jackfit.core.families.beta_binomial import BetaBinomial
 from jackfit.core.families.binomial import Binomial
+from jackfit.core.families.burr import Burr
 from jackfit.core.families.cauchy import Cauchy
 from jackfit.core.families.exponential import Exponential
 from jackfit.core.families.gamma import Gamma
+from jackfit.core.families.generalized_gamma import GeneralizedGamma
 from jackfit.core.families.generalized_pareto import GeneralizedPareto
 from jackfit.core.families.geometric import Geometric
 from jackfit.core.families.gev import GEV
+from jackfit.core.families.gompertz import Gompertz
 from jackfit.core.families.gumbel import Gumbel
 from jackfit.core.families.inverse_gaussian import InverseGaussian
+from jackfit.core.families.laplace import Laplace
 from jackfit.core.families.logistic import Logistic
 from jackfit.core.families.loglogistic import Loglogistic
 from jackfit.core.families.lognormal import Lognormal
 from jackfit.core.families.negative_binomial import NegativeBinomial
 from jackfit.core.families.normal import Normal
+from jackfit.core.families.pearson3 import Pearson3
 from jackfit.core.families.poisson import Poisson
+from jackfit.core.families.skew_normal import SkewNormal
 from jackfit.core.families.student_t import StudentT
 from jackfit.core.families.uniform import Uniform
 from jackfit.core.families.weibull import Weibull
+from jackfit.core.families.zero_inflated import ZeroInflatedNegativeBinomial, ZeroInflatedPoisson
 
 _ALL: tuple[Family, ...] = (
     Normal(),
@@ -40,6 +48,15 @@ _ALL: tuple[Family, ...] = (
     Poisson(),
     Geometric(),
     NegativeBinomial(),
+    ZeroInflatedPoisson(),
+    ZeroInflatedNegativeBinomial(),
+    BetaBinomial(),
+    SkewNormal(),
+    GeneralizedGamma(),
+    Gompertz(),
+    Burr(),
+    Pearson3(),
+    Laplace(),
     Uniform(),
 )
 FAMILIES = {family.name: family for family in _ALL}

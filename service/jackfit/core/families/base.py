@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from jackfit.core.arrays import Array, Mask
 from jackfit.core.jet import Jet
 from jackfit.core.links import IDENTITY, LOG, LOGIT, Link
+from jackfit.core.numerics import differentiated, least_reaching
 from jackfit.core.samples import Sample, Summaries
 from jackfit.core.special import softplus
 
@@ -30,10 +31,12 @@ class Parameter:
     bounds: tuple[float, float] = UNBOUNDED  # a maximum may lie on these
     limits: tuple[float, float] = UNBOUNDED  # a path that passes these is diverging
     in_units: bool = False  # the limits count from the log of the response's magnitude
-    is_spread: bool = False  # at one end of its range the distribution collapses to a point
+    spread_power: float = 0  # the distribution's spread goes as this power of it
     reach: float = 1.5  # the longest first step
     at_bound: str = "is at the end of its range"
     default: float | None = None  # if set, the parameter is never estimated
+    start: float | None = None  # the caller's, for a curve or a custom density
+    component: int | None = None  # of a mixture
 
     @property
     def working(self) -> Link:
@@ -79,6 +82,9 @@ class Family(ABC):
     shifts = False  # the density depends on y only through y less the first parameter
     heavy_tailed = False  # a regression, or a fixed scale, can have several maxima
     least_squares = False  # the pseudo-response is normal
+    least_deviations = False  # it is Laplace
+    plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
+    mixes = True  # a mixture of it can be identified
     edges: tuple["Edge", ...] = ()
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
@@ -108,24 +114,44 @@ class Family(ABC):
         """The name and arguments of the same distribution in scipy.stats, if it has one."""
         return None
 
-    def in_scipy(self, at: Sequence[Array]) -> tuple[Any, dict[str, Array]] | None:
-        form = self.scipy(*self.natural(at))
-        if form is None:
-            return None
-        from scipy import stats  # slow to import, and no fit needs it
+    def in_scipy(self, at: Sequence[Array]) -> ScipyForm | None:
+        reported = self.reported([Jet(value) for value in at])
+        pairs = zip(self.parameters, reported, strict=True)
+        return self.scipy(*(parameter.working.natural(own.value) for parameter, own in pairs))
 
-        return getattr(stats, form[0]), form[1]
+    def reported(self, at: Sequence[Jet]) -> list[Jet]:
+        """The working parameters as the caller knows them, where others were estimated."""
+        return list(at)
+
+    def absorbing(self) -> "Family":
+        """The family to fit when the first parameter has an intercept and the rest are constant."""
+        return self
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        """`log_tail` with its derivatives."""
+        if not any(parameter.gradient for parameter in at):
+            return Jet(self.log_tail(y, [parameter.value for parameter in at], upper))
+        own = [Jet.variable(p.value, k) if p.gradient else p for k, p in enumerate(at)]
+        guide = self.log_density(self.statistics(y, [p.value for p in at]), own)
+        floors = [parameter.bounds[0] for parameter in self.parameters]
+        return differentiated(lambda point: self.log_tail(y, point, upper), at, guide, floors)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        support = self.support
+        level = np.log(share) - (1e-13 if support.discrete else 0)
+        return least_reaching(
+            lambda y: self.log_tail(y, at, False) >= level,
+            support.lower,
+            support.upper,
+            support.discrete,
+        )
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        """NaN where there is none. By default it is the first parameter."""
+        return self.parameters[0].working.natural(at[0])
 
     def draw(self, rng: np.random.Generator, at: Sequence[Array], shape: tuple[int, int]) -> Array:
-        found = self.in_scipy(at)
-        assert found is not None, "a family that scipy lacks draws for itself"
-        # scipy wants a number of trials as an integer.
-        whole = {"n"} if self.parameters[-1].default is not None else set()
-        arguments = {k: v.astype(np.int64) if k in whole else v for k, v in found[1].items()}
-        return np.asarray(found[0].rvs(**arguments, size=shape, random_state=rng), dtype=np.float64)
-
-    def natural(self, at: Sequence[Array]) -> list[Array]:
-        return [p.working.natural(value) for p, value in zip(self.parameters, at, strict=True)]
+        return self.quantile(np.maximum(rng.random(shape), 2.0**-54), at)
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         """A smooth stand-in that tends to the log-density as `softness` goes to 0.

@@ -27,7 +27,10 @@ from jackfit.core.special import LOG_2PI, log_beta_tail, softplus, stirling
 
 class Beta(Family):
     name = "beta"
-    parameters = (Parameter("mean", LOGIT), Parameter("precision", LOG, limits=(-np.inf, 30)))
+    parameters = (
+        Parameter("mean", LOGIT),
+        Parameter("precision", LOG, limits=(-np.inf, 30), spread_power=-0.5),
+    )
     support = Support("values between 0 and 1, both excluded", 0, 1)
     sets = ("continuous",)
 
@@ -48,6 +51,10 @@ class Beta(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         a, b = (np.exp(at[1]) * special.expit(sign * at[0]) for sign in (1, -1))
         return log_beta_tail(b, a, 1 - y, y) if upper else log_beta_tail(a, b, y, 1 - y)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        a, b = (np.exp(at[1]) * special.expit(sign * at[0]) for sign in (1, -1))
+        return np.asarray(special.betaincinv(a, b, share), dtype=np.float64)
 
     def starts(self, trend: Trend) -> list[Start]:
         mean = trend.residuals.mean

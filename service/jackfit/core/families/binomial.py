@@ -40,6 +40,9 @@ class Successes(Family):
             return y, np.zeros_like(y)
         return y, -np.log1p(size) - special.betaln(y + 1, size - y + 1)
 
+    def mean(self, at: Sequence[Array]) -> Array:
+        return special.expit(at[0]) * at[-1]
+
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         # A quarter, not the usual half: least squares then lands nearer the logistic fit.
         return np.log((y + 0.25) / (self.size(fixed) - y + 0.25))

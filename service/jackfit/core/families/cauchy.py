@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jackfit.core.arrays import Array
+from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
 from jackfit.core.jet import Jet
@@ -20,6 +20,12 @@ class Cauchy(LocationScale):
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return np.log(np.arctan2(1, z if upper else -z) / np.pi)
+
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return -1 / np.tan(np.pi * share)
+
+    def standard_mean(self, *shape: Array) -> Array:
+        return scalar(np.nan)
 
     def starts(self, trend: Trend) -> list[Start]:
         # With both parameters free and no predictors there is one maximum (Copas 1975).

@@ -39,6 +39,9 @@ class Exponential(Family):
         survival = -y * np.exp(-at[0])
         return survival if upper else log1mexp(survival)
 
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        return -np.exp(at[0]) * np.log1p(-share)
+
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         return log_above_zero(y)
 

@@ -7,6 +7,7 @@ Written so, nothing cancels at a shape in the millions.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
@@ -27,7 +28,7 @@ from jackfit.core.special import LOG_2PI, log_gamma_tail, stirling_error
 
 class Gamma(Family):
     name = "gamma"
-    parameters = (MEAN, Parameter("shape", LOG, limits=(-np.inf, 55)))
+    parameters = (MEAN, Parameter("shape", LOG, limits=(-np.inf, 55), spread_power=-0.5))
     support = POSITIVE
     sets = ("continuous",)
 
@@ -54,6 +55,9 @@ class Gamma(Family):
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return log_gamma_tail(np.exp(at[1]), y * np.exp(at[1] - at[0]), upper)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        return np.asarray(np.exp(at[0] - at[1]) * special.gammaincinv(np.exp(at[1]), share))
 
     def starts(self, trend: Trend) -> list[Start]:
         residuals = trend.residuals

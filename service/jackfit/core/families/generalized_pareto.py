@@ -6,6 +6,7 @@ log f = -(1 + shape) A - log scale, with A = log(1 + shape y / scale) / shape.
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from jackfit.core import jet
 from jackfit.core.arrays import Array
@@ -20,11 +21,12 @@ from jackfit.core.families.base import (
     Trend,
 )
 from jackfit.core.families.exponential import log_above_zero
-from jackfit.core.families.gev import ON_THE_WALL, TAIL_SHAPE, reduced
+from jackfit.core.families.gev import TAIL_SHAPE, reduced
 from jackfit.core.families.location_scale import SCALE
+from jackfit.core.families.one_sided import ON_THE_WALL
 from jackfit.core.jet import Jet
 from jackfit.core.samples import Summaries
-from jackfit.core.special import log1mexp, scaled_log1p
+from jackfit.core.special import log1mexp, positive_part, scaled_log1p
 
 
 class _Excesses(Family):
@@ -35,6 +37,16 @@ class _Excesses(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         survival = -reduced(y * np.exp(-at[0]), at[1])
         return survival if upper else log1mexp(survival)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        hazard = -np.log1p(-share)
+        return np.asarray(np.exp(at[0]) * hazard * special.exprel(at[1] * hazard))
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return np.where(at[1] < 1, np.exp(at[0]) / (1 - at[1]), np.nan)
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "genpareto", {"c": natural[1], "scale": natural[0]}
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         return log_above_zero(y)
@@ -50,6 +62,10 @@ class UniformFromZero(_Excesses, Edge):
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         return softness * jet.log1p(-y[0] * jet.exp(-at[0])) - at[0]
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        beyond = positive_part(1 - y * jet.exp(-at[0]), softness / 10)
+        return jet.log(beyond) if upper else jet.log1p(-beyond)
 
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
         end = np.log(y.greatest())
@@ -68,7 +84,7 @@ class GeneralizedPareto(_Excesses):
     edges = (UniformFromZero(),)
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        log_scale, shape = at
+        log_scale, shape = at[0], at[1] + np.where(at[1].value >= -1, 0, np.nan)
         return (-1 - shape) * scaled_log1p(shape, y[0] * jet.exp(-log_scale)) - log_scale
 
     def starts(self, trend: Trend) -> list[Start]:
@@ -79,6 +95,3 @@ class GeneralizedPareto(_Excesses):
             (np.log(excess.median()), 1.0),
             (np.log(excess.greatest() * -short * 1.2), short),
         ]
-
-    def scipy(self, *natural: Array) -> ScipyForm:
-        return "genpareto", {"c": natural[1], "scale": natural[0]}

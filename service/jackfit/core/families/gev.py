@@ -3,25 +3,20 @@
 log f = -(1 + shape) A - exp(-A) - log scale, with A = log(1 + shape z) / shape.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
+from scipy import special
 
-from jackfit.core import jet
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
-    Edge,
-    Fixed,
     Parameter,
     ScipyForm,
     Start,
-    Statistics,
     Trend,
 )
 from jackfit.core.families.gumbel import Gumbel
-from jackfit.core.families.location_scale import LOC, SCALE, LocationScale, of_z
+from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
+from jackfit.core.families.one_sided import Exponential
 from jackfit.core.jet import Jet
-from jackfit.core.samples import Summaries
 from jackfit.core.special import log1p_over
 
 # Below -1 the likelihood is unbounded. The limit at -1 is an edge, found apart from the climb.
@@ -32,7 +27,6 @@ TAIL_SHAPE = Parameter(
     reach=0.4,
     at_bound="is -1, its lower bound, where the distribution ends at the largest value",
 )
-ON_THE_WALL = 1e-12  # rounding can put the largest value just past the end
 
 
 def reduced(z: Array, shape: Array) -> Array:
@@ -40,46 +34,14 @@ def reduced(z: Array, shape: Array) -> Array:
     return np.where(shape * z <= -1, np.copysign(np.inf, z), log1p_over(shape, z)[0])
 
 
-class ReversedExponential(LocationScale, Edge):
-    """The limit at shape -1: an exponential running down from loc + scale."""
-
-    name = "gev"
-    parameters = (LOC, SCALE, TAIL_SHAPE)
-    shape = -1.0
-
-    def standard(self, z: Array, *shape: Array) -> Jet:
-        return of_z(np.where(z <= 1 + ON_THE_WALL, z - 1, -np.inf), 1.0, 0.0)
-
-    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
-        return Gumbel().standard_tail(-np.log1p(-np.minimum(z, 1)), upper)
-
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        slack = 1 - (y[0] - at[0]) * jet.exp(-at[1])
-        return softness * jet.log(slack) - slack - at[1]
-
-    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
-        if fixed[0] is not None:
-            return None
-        end, mean = y.greatest(), y.mean(y.values)
-        scale = end - mean if fixed[1] is None else np.exp(fixed[1])
-        return (end - scale, np.log(scale), -1.0), -np.log(scale) - (end - mean) / scale
-
-    def starts(self, trend: Trend) -> list[Start]:
-        end, mean = trend.residuals.greatest(), trend.residuals.moments[0]
-        return [(end, np.log(end - mean + np.abs(end)), -1.0)]
-
-    def distance(self, shape: Array) -> Array:
-        return np.square(shape + 1) / 2
-
-
 class GEV(LocationScale):
     name = "gev"
     parameters = (LOC, SCALE, TAIL_SHAPE)
     sets = ("continuous",)
-    edges = (ReversedExponential(),)
+    edges = (Exponential("gev", parameters, -1.0, -1, 1),)
 
     def standard(self, z: Array, *shape: Array) -> Jet:
-        (xi,) = shape
+        xi = np.where(shape[0] >= -1, shape[0], np.nan)
         a, d_a, d2_a, inverse = log1p_over(xi, z)
         decay = np.exp(-a)
         pull = decay - (1 + xi)
@@ -97,6 +59,15 @@ class GEV(LocationScale):
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return Gumbel().standard_tail(reduced(z, shape[0]), upper)
+
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        gumbel = Gumbel().standard_quantile(share)
+        return gumbel * special.exprel(shape[0] * gumbel)
+
+    def standard_mean(self, *shape: Array) -> Array:
+        (xi,) = shape
+        mean = np.where(np.abs(xi) < 1e-8, np.euler_gamma, (special.gamma(1 - xi) - 1) / xi)
+        return np.where(xi < 1, mean, np.nan)
 
     def starts(self, trend: Trend) -> list[Start]:
         residuals = trend.residuals

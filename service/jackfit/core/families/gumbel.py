@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jackfit.core.arrays import Array
+from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
 from jackfit.core.jet import Jet
@@ -19,6 +19,12 @@ class Gumbel(LocationScale):
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return log_cloglog(-z) if upper else -np.exp(-z)
+
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return -np.log(-np.log(share))
+
+    def standard_mean(self, *shape: Array) -> Array:
+        return scalar(np.euler_gamma)
 
     def starts(self, trend: Trend) -> list[Start]:
         residuals = trend.residuals

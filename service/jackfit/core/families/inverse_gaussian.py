@@ -24,7 +24,10 @@ from jackfit.core.special import LOG_2PI, log1mexp
 
 class InverseGaussian(Family):
     name = "inverse_gaussian"
-    parameters = (MEAN, Parameter("shape", LOG, limits=(-np.inf, 55), in_units=True))
+    parameters = (
+        MEAN,
+        Parameter("shape", LOG, limits=(-np.inf, 55), in_units=True, spread_power=-0.5),
+    )
     support = POSITIVE
     sets = ("continuous",)
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
+from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import POSITIVE, Family, Fixed, Parameter, Start, Statistics, Trend
 from jackfit.core.jet import Jet, Slope, chain
 from jackfit.core.links import LOG
+from jackfit.core.numerics import differentiated, least_reaching
 
 LOC = Parameter("loc")
-SCALE = Parameter("scale", LOG, limits=(-33, np.inf), in_units=True, is_spread=True)
+SCALE = Parameter("scale", LOG, limits=(-33, np.inf), in_units=True, spread_power=1)
 
 
 def of_z(value: Array, first: Slope, second: Slope) -> Jet:
@@ -57,6 +58,41 @@ class LocationScale(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.standard_tail((y - at[0]) * np.exp(-at[1]), upper, *at[2:])
 
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        rate = np.exp(-at[1].value)
+        z, shape = (y - at[0].value) * rate, [parameter.value for parameter in at[2:]]
+        if not any(parameter.gradient for parameter in at):
+            return Jet(self.standard_tail(z, upper, *shape))
+        density = self.standard(z, *shape)
+        if shape:
+            variables = [Jet.variable(z, 0), Jet.variable(shape[0], 1) if at[2].gradient else at[2]]
+            floors = (-np.inf, self.parameters[2].bounds[0])
+            tail = differentiated(
+                lambda p: self.standard_tail(p[0], upper, p[1]), variables, density, floors
+            )
+        else:
+            value = self.standard_tail(z, upper)
+            slope = np.exp(density.value - value) * (-1 if upper else 1)
+            tail = of_z(
+                value, slope, np.where(slope == 0, 0, slope * (density.gradient[0] - slope))
+            )
+        return stretched(tail, z, rate, at, density=False)
+
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        level = np.log(share)
+        return least_reaching(
+            lambda z: self.standard_tail(z, False, *shape) >= level, -1e12, 1e12, False
+        )
+
+    def standard_mean(self, *shape: Array) -> Array:
+        return scalar(0)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        return at[0] + np.exp(at[1]) * self.standard_quantile(share, *at[2:])
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return at[0] + np.exp(at[1]) * self.standard_mean(*at[2:])
+
 
 class LogLocationScale(Family):
     """`sign * log y` follows `base`. Its scale is the second parameter to the power `power`."""
@@ -77,8 +113,16 @@ class LogLocationScale(Family):
         return self.base.log_density(y, self.of_base(at)) - y[1]
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return self.tail(y, [Jet(value) for value in at], upper).value
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        return self.base.tail(
+            self.sign * np.log(y), self.of_base(at), upper == (self.sign > 0), softness
+        )
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
         base = [parameter.value for parameter in self.of_base([Jet(value) for value in at])]
-        return self.base.log_tail(self.sign * np.log(y), base, upper == (self.sign > 0))
+        return np.exp(self.sign * self.base.quantile(share if self.sign > 0 else 1 - share, base))
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         return np.log(y)
@@ -94,4 +138,4 @@ class LogLocationScale(Family):
 
 
 LOG_SCALE = Parameter("scale", LOG)
-POWER = Parameter("shape", LOG, limits=(-np.inf, 30))
+POWER = Parameter("shape", LOG, limits=(-np.inf, 30), spread_power=-1)

@@ -23,6 +23,9 @@ class Logistic(LocationScale):
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return special.log_expit(-z if upper else z)
 
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return special.logit(share)
+
     def starts(self, trend: Trend) -> list[Start]:
         centre = trend.residuals.median()
         return [(centre, np.log(trend.residuals.mean_distance(centre) / np.log(4)))]

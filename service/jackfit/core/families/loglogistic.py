@@ -1,5 +1,9 @@
 """Log-logistic: P(Y > y) = 1 / (1 + (y / scale)^shape), so that log y is logistic."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm
 from jackfit.core.families.location_scale import LOG_SCALE, POWER, LogLocationScale
@@ -12,6 +16,9 @@ class Loglogistic(LogLocationScale):
     sets = ("continuous",)
     base = Logistic()
     power = -1
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return np.where(at[1] > 0, np.exp(at[0]) / np.sinc(np.exp(-at[1])), np.nan)
 
     def scipy(self, *natural: Array) -> ScipyForm:
         return "fisk", {"c": natural[1], "scale": natural[0]}

@@ -21,6 +21,9 @@ class Normal(LocationScale):
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return special.log_ndtr(-z if upper else z)
 
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return special.ndtri(share)
+
     def starts(self, trend: Trend) -> list[Start]:
         mean, sd = trend.residuals.moments
         return [(mean, np.log(sd))]

@@ -65,6 +65,12 @@ class StudentT(LocationScale):
         both = log_beta_tail(0.5 / v, scalar(0.5), 1 / (1 + ratio), 1 / (1 + 1 / ratio))
         return np.where((z > 0) == upper, both - np.log(2), np.log1p(-np.exp(both) / 2))
 
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return special.stdtrit(1 / np.maximum(shape[0], 1e-20), share)
+
+    def standard_mean(self, *shape: Array) -> Array:
+        return np.where(shape[0] < 1, 0, np.nan)
+
     def starts(self, trend: Trend) -> list[Start]:
         residuals = trend.residuals
         (mean, sd), centre = residuals.moments, residuals.median()

@@ -9,6 +9,7 @@ from jackfit.core.arrays import Array
 from jackfit.core.families.base import Edge, Fixed, Parameter, ScipyForm, Start, Statistics, Trend
 from jackfit.core.jet import Jet
 from jackfit.core.samples import Summaries
+from jackfit.core.special import positive_part
 
 
 class Uniform(Edge):
@@ -27,7 +28,17 @@ class Uniform(Edge):
         return sum((softness * (jet.log(gap) - width) for gap in gaps), -width)
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
-        return np.log(np.clip((at[1] - y if upper else y - at[0]) / (at[1] - at[0]), 0, 1))
+        return self.tail(y, [Jet(value) for value in at], upper).value
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        z = (at[1] - y if upper else y - at[0]) / (at[1] - at[0])
+        return jet.log(positive_part(z, softness / 10) - positive_part(z - 1, softness / 10))
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        return np.where(at[0] < at[1], at[0] + share * (at[1] - at[0]), np.nan)
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return (at[0] + at[1]) / 2
 
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array]:
         least, greatest = y.least(), y.greatest()

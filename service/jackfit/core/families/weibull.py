@@ -1,5 +1,10 @@
 """Weibull: P(Y > y) = exp(-(y / scale)^shape), so that -log y is Gumbel."""
 
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm
 from jackfit.core.families.gumbel import Gumbel
@@ -12,6 +17,9 @@ class Weibull(LogLocationScale):
     sets = ("continuous",)
     base = Gumbel()
     sign = power = -1
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return np.asarray(np.exp(at[0]) * special.gamma(1 + np.exp(-at[1])))
 
     def scipy(self, *natural: Array) -> ScipyForm:
         return "weibull_min", {"c": natural[1], "scale": natural[0]}

@@ -25,7 +25,7 @@ from jackfit.core.language.syntax import (
     children,
     show,
 )
-from jackfit.core.links import LOGIT, PROBIT
+from jackfit.core.links import ANGLE, LOGIT, PROBIT
 from jackfit.core.special import trigamma
 from jackfit.errors import InvalidInput, quoted, unknown
 
@@ -61,8 +61,8 @@ FUNCTIONS: dict[str, Callable[..., Jet]] = {
     "abs": _rule(np.abs, lambda x, f: (np.sign(x), 0.0)),
     "sin": _rule(np.sin, lambda x, f: (np.cos(x), -f)),
     "cos": _rule(np.cos, lambda x, f: (-np.sin(x), -f)),
-    "tan": _rule(np.tan, lambda x, f: (1 + f * f, 2 * f * (1 + f * f))),
-    "atan": _rule(np.arctan, lambda x, f: (1 / (1 + x * x), -2 * x / (1 + x * x) ** 2)),
+    "tan": ANGLE.inverse,
+    "atan": ANGLE.lifted,
     "sinh": _rule(np.sinh, lambda x, f: (np.cosh(x), f)),
     "cosh": _rule(np.cosh, lambda x, f: (np.sinh(x), f)),
     "tanh": _rule(np.tanh, lambda x, f: (1 - f * f, -2 * f * (1 - f * f))),

@@ -1,0 +1,98 @@
+"""Burr type XII: P(Y > y) = (1 + (y / scale)^shape)^-tail.
+
+As the scale and the tail grow it becomes a Weibull, and as the shape does, a Pareto.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import (
+    POSITIVE,
+    Fixed,
+    Parameter,
+    ScipyForm,
+    Start,
+    Statistics,
+    Trend,
+)
+from jackfit.core.families.location_scale import LOG_SCALE, POWER
+from jackfit.core.families.loglogistic import Loglogistic
+from jackfit.core.families.one_sided import Exponential, PowerLaw
+from jackfit.core.families.ridge import Ridge
+from jackfit.core.families.weibull import Weibull
+from jackfit.core.jet import Jet
+from jackfit.core.links import LOG, LOG1P_INVERSE
+from jackfit.core.special import log1mexp, scaled_log1p, softplus
+
+_NEARLY_PARETO = 8.0  # log(1 + 1 / tail)
+_PARAMETERS = (
+    LOG_SCALE,
+    POWER,
+    Parameter(
+        "tail",
+        LOG,
+        LOG1P_INVERSE,
+        (0, _NEARLY_PARETO),
+        reach=0.7,
+        at_bound="is infinite (a Weibull) or zero (a Pareto)",
+    ),
+)
+
+
+class _Pareto(PowerLaw):
+    def distance(self, shape: Array) -> Array:
+        return 0.2 * np.exp(-shape)
+
+
+class Burr(Ridge):
+    name = "burr"
+    parameters = _PARAMETERS
+    support = POSITIVE
+    edges = (_Pareto(Exponential("burr", _PARAMETERS, _NEARLY_PARETO, 1, 0), np.inf),)
+
+    def statistics(self, y: Array, fixed: Fixed) -> Statistics:
+        return np.log(y), np.log(y)
+
+    def gap(self, at: Sequence[Jet]) -> Jet:
+        return -jet.log(jet.expm1(at[2])) * jet.exp(-at[1])
+
+    def _hazard(self, log_y: Array, at: Sequence[Jet]) -> tuple[Jet, Jet]:
+        """The log of the Weibull limit's cumulative hazard, and this family's own."""
+        w, inverse = (log_y - self.inner(at)) * jet.exp(at[1]), jet.expm1(at[2])
+        hazard = scaled_log1p(inverse, jet.exp(w))
+        if (huge := (w.value > 30) & (inverse.value > 1e-3)).any():  # where exp(w) may overflow
+            hazard = jet.where(huge, softplus(w + jet.log(inverse)) / inverse, hazard)
+        return w, hazard
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        w, hazard = self._hazard(y[0], at)
+        return w + at[1] - jet.exp(at[2]) * hazard - y[0]
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        survival = -self._hazard(np.log(y), [Jet(value) for value in at])[1].value
+        return survival if upper else log1mexp(survival)
+
+    def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        hazard = -np.log1p(-share)
+        x = hazard * np.expm1(at[2])
+        w = np.log(hazard) + x + np.log(special.exprel(-x))
+        return np.asarray(np.exp(self.inner_value(at) + w * np.exp(-at[1])))
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        power, tail = np.exp(-at[1]), 1 / np.maximum(np.expm1(at[2]), 1e-15)
+        factor = special.gamma(1 + power) * tail**power * special.poch(tail, -power)
+        return np.where(tail > power, np.exp(self.inner_value(at)) * factor, np.nan)
+
+    def inner_starts(self, trend: Trend) -> list[Start]:
+        two = Trend(trend.y, trend.fitted, trend.residuals, (None, trend.fixed[1]))
+        return [(*Loglogistic().starts(two)[0], np.log(2)), (*Weibull().starts(two)[0], 0.05)]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "burr12", {"c": natural[1], "d": natural[2], "scale": natural[0]}
+
+    def limit(self, inner: Array, at: Sequence[Array]) -> ScipyForm:
+        return "weibull_min", {"c": np.exp(at[1]), "scale": np.exp(inner)}

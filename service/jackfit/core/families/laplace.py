@@ -1,0 +1,47 @@
+"""Laplace: log f = -|z| - log(2 scale), with z = (y - loc) / scale.
+
+Where the location is not unique it is the midpoint of the middle pair.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import Edge, Fixed, ScipyForm, Start, Statistics, Trend
+from jackfit.core.families.location_scale import LocationScale, of_z
+from jackfit.core.jet import Jet
+from jackfit.core.samples import Summaries
+from jackfit.core.special import positive_part
+
+
+class Laplace(LocationScale, Edge):
+    name = "laplace"
+    least_deviations = True
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        return of_z(-np.abs(z) - np.log(2), -np.sign(z), 0.0)
+
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        z = (y[0] - at[0]) * jet.exp(-at[1])
+        return z - 2 * positive_part(z, softness) - at[1] - float(np.log(2))
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        return np.where((z > 0) == upper, -np.abs(z) - np.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))
+
+    def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        return np.where(share < 0.5, np.log(2 * share), -np.log(2 - 2 * share))
+
+    def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array]:
+        loc = y.median() if fixed[0] is None else fixed[0]
+        distance = y.mean_distance(loc)
+        scale = distance if fixed[1] is None else np.exp(fixed[1])
+        return (loc, np.log(scale)), -np.log(2 * scale) - distance / scale
+
+    def starts(self, trend: Trend) -> list[Start]:
+        centre = trend.residuals.median()
+        return [(centre, np.log(trend.residuals.mean_distance(centre)))]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "laplace", {"loc": natural[0], "scale": natural[1]}

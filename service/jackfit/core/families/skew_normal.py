@@ -1,0 +1,73 @@
+"""Skew-normal (Azzalini 1985): log f = log 2 + log phi(z) + log Phi(shape z) - log scale.
+
+It is estimated in atan(shape), so that its two half-normal limits are finite points.
+"""
+
+import numpy as np
+from scipy import special
+
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
+from jackfit.core.families.one_sided import HalfNormal
+from jackfit.core.jet import Jet
+from jackfit.core.links import ANGLE, IDENTITY
+from jackfit.core.special import log_ndtr
+
+_PARAMETERS = (
+    LOC,
+    SCALE,
+    Parameter(
+        "shape",
+        IDENTITY,
+        ANGLE,
+        (-np.pi / 2, np.pi / 2),
+        reach=0.4,
+        at_bound="is infinite, a half-normal",
+    ),
+)
+_NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(30)
+
+
+class SkewNormal(LocationScale):
+    name = "skew_normal"
+    parameters = _PARAMETERS
+    plateau = 0.05
+    edges = tuple(
+        HalfNormal("skew_normal", _PARAMETERS, side * np.pi / 2, side, 0) for side in (1, -1)
+    )
+
+    def standard(self, z: Array, *shape: Array) -> Jet:
+        own, slant = Jet.variable(z, 0), ANGLE.inverse(Jet.variable(shape[0], 1))
+        normal = own.through((np.log(2 / np.pi) - z * z) / 2, -z, -1.0)
+        return normal + log_ndtr(slant * own)
+
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        z, angle = np.broadcast_arrays(*((-z, -shape[0]) if upper else (z, shape[0])))
+        tail = special.ndtr(z) - 2 * special.owens_t(z, np.tan(angle))
+        result, far = np.log(tail), (tail < 1e-4) & (z / np.cos(angle) < -2.5)
+        if far.any():  # those two terms cancel, but the density falls off nearly exponentially
+            rate = self.standard(z[far], angle[far]).gradient[0]
+            points = self.standard(z[far] - _NODES[:, None] / rate, angle[far]).value
+            terms = points + (_NODES + np.log(_WEIGHTS))[:, None]
+            result[far] = np.logaddexp.reduce(terms) - np.log(rate)
+        return result
+
+    def standard_mean(self, *shape: Array) -> Array:
+        return np.asarray(np.sin(shape[0]) * np.sqrt(2 / np.pi))
+
+    def starts(self, trend: Trend) -> list[Start]:
+        residuals = trend.residuals
+        mean, sd = residuals.moments
+        ratio = np.cbrt(residuals.mean(((residuals.values - mean) / sd) ** 3) * 2 / (4 - np.pi))
+        # Shape 0 is a stationary point on any data, so start on both sides of it.
+        moments = np.arcsin(np.clip(np.sqrt(np.pi / 2) * ratio / np.hypot(1, ratio), -0.98, 0.98))
+        starts: list[Start] = []
+        for angle in (moments, np.copysign(1.35, ratio), -np.copysign(1.0, ratio)):
+            shift = self.standard_mean(angle)
+            scale = sd / np.sqrt(1 - shift * shift)
+            starts.append((mean - scale * shift, np.log(scale), angle))
+        return starts if residuals.values.shape[-1] < 200 else starts[:2]
+
+    def scipy(self, *natural: Array) -> ScipyForm:
+        return "skewnorm", {"a": natural[2], "loc": natural[0], "scale": natural[1]}

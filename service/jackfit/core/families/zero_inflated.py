@@ -1,0 +1,66 @@
+"""Zero-inflated counts (Lambert 1992): 0 with probability `zero`, else a count of mean `mean`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jackfit.core import jet
+from jackfit.core.arrays import Array
+from jackfit.core.families.base import Parameter, Start, Statistics, Trend
+from jackfit.core.families.negative_binomial import NegativeBinomial
+from jackfit.core.families.poisson import Counts, Poisson
+from jackfit.core.jet import Jet, chain
+from jackfit.core.links import IDENTITY, LOGIT
+
+_ZERO = Parameter(
+    "zero", LOGIT, IDENTITY, (0, np.inf), reach=0.3, at_bound="is 0: there is no inflation"
+)
+
+
+def _inflated(base: Jet, zero: Jet, holds_zero: Array) -> Jet:
+    """The log-probability of an event, from the base's. `holds_zero` is 1 if 0 is in it."""
+    share = np.maximum(zero.value, 0)
+    counted = np.log1p(-share) + base.value
+    value = np.logaddexp(counted, np.log(share * holds_zero))
+    rest, own = 1 / (1 - share), np.exp(counted - value)
+    d_zero = np.where(holds_zero > 0, np.exp(-value), 0) - own * rest
+    second = {(0, 0): own * (1 - own), (0, 1): -own * (rest + d_zero), (1, 1): -d_zero * d_zero}
+    return chain(value, (base, zero), (own, d_zero), second)
+
+
+class _ZeroInflated(Counts):
+    base: Counts
+    mixes = False
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return _inflated(self.base.log_density(y, at[:-1]), at[-1], y[1] - y[0])
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        base = self.base.tail(y, at[:-1], upper)
+        return base + jet.log1p(-at[-1]) if upper else _inflated(base, at[-1], np.ones_like(y))
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return self.tail(y, [Jet(value) for value in at], upper).value
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        return np.exp(at[0]) * (1 - at[-1])
+
+    def starts(self, trend: Trend) -> list[Start]:
+        shift, *rest = self.base.starts(trend)[0]
+        zeros = trend.residuals.mean(1.0 * (trend.y == 0))
+        return [
+            (shift - np.log1p(-zero), *(value * (1 - zero) for value in rest), zero)
+            for zero in (0.7 * zeros + 1e-3, 0.1 * zeros + 1e-3)[: len(self.parameters) - 1]
+        ]
+
+
+class ZeroInflatedPoisson(_ZeroInflated):
+    name = "zero_inflated_poisson"
+    base = Poisson()
+    parameters = (*base.parameters, _ZERO)
+
+
+class ZeroInflatedNegativeBinomial(_ZeroInflated):
+    name = "zero_inflated_negative_binomial"
+    base = NegativeBinomial()
+    parameters = (*base.parameters, _ZERO)

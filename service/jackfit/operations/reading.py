@@ -1,0 +1,232 @@
+"""One candidate of a request, in the core's terms. What has no meaning is refused by name."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from jackfit.core.candidate import Candidate, CurveSpec, allowed
+from jackfit.core.custom import Custom, free_parameter
+from jackfit.core.families.base import Edge, Family, Parameter, Support
+from jackfit.core.frame import number_label
+from jackfit.core.language.formulas import Formula
+from jackfit.core.language.syntax import Node, names, show
+from jackfit.core.links import LINKS, Link
+from jackfit.errors import InvalidInput, located, quoted, unknown
+from jackfit.operations.reader import Reader
+from jackfit.schemas import candidates as schemas
+from jackfit.schemas.base import pointer
+
+
+def parameter_named(family: Family, name: str) -> Parameter:
+    own = [p for p in family.parameters if p.start is not None or not isinstance(family, Custom)]
+    parameters = {parameter.name: parameter for parameter in own}
+    if name not in parameters:
+        raise InvalidInput(unknown(f"parameter of {family.name}:", name, parameters))
+    return parameters[name]
+
+
+@dataclass(frozen=True)
+class Reading:
+    spec: schemas.Candidate
+    place: str
+    reader: Reader
+    response: str
+    reserved: Collection[str]  # the response and the columns that describe it, which `.` leaves out
+
+    def fault(self, detail: str, *path: str) -> InvalidInput:
+        return InvalidInput(detail, self.place + pointer(path))
+
+    def candidate(self, family: Family | None) -> Candidate:
+        """Without a family it is the custom one."""
+        spec = self.spec
+        for field in ("log_density", "parameters", "support"):
+            if family and getattr(spec, field):
+                raise self.fault(f"{field} is only for the family custom.", field)
+        family = family or self._custom()
+        fixed = self._fixed(family)
+        reserved = {*self.reserved, *(value for value in fixed.values() if isinstance(value, str))}
+        formulas, transform = self._leading(family, reserved)
+        formulas |= self._varying(family, reserved)
+        link, curve = self._link(family.parameters[0]), self._curve(family)
+        candidate = Candidate(
+            "",
+            family,
+            formulas,
+            link,
+            fixed,
+            transform,
+            curve,
+            spec.components,
+            spec.min_scale_ratio,
+        )
+        self._check_mixture(candidate)
+        if any(name == self.response for name, _ in candidate.columns()):
+            raise self.fault(f"The response {quoted(self.response)} cannot explain itself.")
+        return replace(candidate, name=spec.name or label(candidate, self.response))
+
+    def _fixed(self, family: Family) -> dict[str, float | str]:
+        for name, value in self.spec.fixed.items():
+            with located(self.place + pointer(["fixed", name])):
+                parameter = parameter_named(family, name)
+                if isinstance(value, str):
+                    self.reader.column(value, "")
+                elif not allowed(parameter, np.array(value)):
+                    raise InvalidInput(f"The {name} of {family.name} cannot be {value:g}.")
+        return dict(self.spec.fixed)
+
+    def _leading(
+        self, family: Family, reserved: Collection[str]
+    ) -> tuple[dict[str, Formula], str | None]:
+        spec, first = self.spec, family.parameters[0].name
+        text, where = spec.formula, f"{self.place}/formula"
+        if text is None and not spec.curve:
+            text, where = self.reader.shared, "/formula"
+        if text is None:
+            return {}, None
+        sides = self.reader.sides(text, where)
+        formula = self.reader.formula(sides, where, reserved)
+        if sides.transform and (family.support.discrete or isinstance(family, Custom)):
+            raise InvalidInput(
+                f"{family.name} models the response, not its {sides.transform}.", where
+            )
+        if not formula.is_constant and (first in spec.fixed or spec.curve):
+            cause = "is a curve" if spec.curve else "is fixed"
+            raise InvalidInput(f"{first} {cause}, so it takes no predictors.", where)
+        return {first: formula}, sides.transform
+
+    def _varying(self, family: Family, reserved: Collection[str]) -> dict[str, Formula]:
+        formulas = {}
+        for name, text in self.spec.vary.items():
+            with located(where := self.place + pointer(["vary", name])):
+                parameter, sides = parameter_named(family, name), self.reader.sides(text, where)
+                if parameter is family.parameters[0]:
+                    raise InvalidInput(f"The predictors of {name} go in the formula.")
+                if name in self.spec.fixed or parameter.default is not None:
+                    raise InvalidInput(f"{name} is fixed, so it cannot vary.")
+                if sides.response:
+                    raise InvalidInput("Leave the left side empty, as in '~ x'.")
+                formulas[name] = self.reader.formula(sides, where, reserved)
+        return formulas
+
+    def _link(self, first: Parameter) -> Link | None:
+        if self.spec.link and (self.spec.curve or first.name in self.spec.fixed):
+            raise self.fault(f"{first.name} is a curve or is fixed, so it has no link.", "link")
+        if self.spec.link is None or (link := LINKS[self.spec.link]) is first.link:
+            return None
+        if link.high == 1 and first.link.high != 1:
+            raise self.fault(
+                f"The {link.name} link is for a probability; {first.name} is not.", "link"
+            )
+        return link
+
+    def _expression(
+        self, field: str, own: Collection[str], listed_in: str, more: Collection[str] = ()
+    ) -> tuple[Node, list[str]]:
+        """An expression with parameters of its own, and the columns that it reads."""
+        if not own:
+            raise self.fault(f"A {field} needs {listed_in}, which names its parameters.", listed_in)
+        node = self.reader.expression(
+            getattr(self.spec, field), f"{self.place}/{field}", [*own, *more]
+        )
+        used = names(node)
+        for name in own:
+            if name in self.reader.columns or name in more:
+                raise self.fault(
+                    f"{quoted(name)} is a column: rename the parameter.", listed_in, name
+                )
+            if name not in used:
+                raise self.fault(f"The {field} does not use {quoted(name)}.", listed_in, name)
+        return node, [name for name in used if name in self.reader.columns and name not in more]
+
+    def _curve(self, family: Family) -> CurveSpec | None:
+        spec = self.spec
+        if spec.curve is None:
+            if spec.start:
+                raise self.fault("start is only for a curve.", "start")
+            return None
+        if family.parameters[0].name in spec.fixed:
+            raise self.fault(f"{family.parameters[0].name} is fixed, so it is no curve.", "curve")
+        node, columns = self._expression("curve", spec.start, "start")
+        parameters = tuple(free_parameter(name, start) for name, start in spec.start.items())
+        return CurveSpec(node, parameters, tuple(columns))
+
+    def _custom(self) -> Custom:
+        spec, columns = self.spec, self.reader.columns
+        if spec.log_density is None:
+            raise self.fault("The family custom needs a log_density.", "log_density")
+        response = (
+            (self.response,) if "y" in columns or "y" in spec.parameters else (self.response, "y")
+        )
+        node, read = self._expression("log_density", spec.parameters, "parameters", response)
+        parameters = []
+        for name, own in spec.parameters.items():
+            lower, upper = _ends(own.lower, own.upper)
+            if not lower <= own.start <= upper or lower == upper:
+                raise self.fault("The start must be between lower and upper.", "parameters", name)
+            parameters.append(free_parameter(name, own.start, lower, upper))
+        given = spec.support or schemas.CustomSupport()
+        lower, upper = _ends(given.lower, given.upper)
+        if lower >= upper or (given.discrete and not float(lower).is_integer()):
+            raise self.fault(
+                "A support needs lower below upper, and a discrete one a whole lower.", "support"
+            )
+        description = (
+            f"{'whole numbers' if given.discrete else 'values'} from {lower:g} to {upper:g}"
+        )
+        support = Support(description, lower, upper, closed=True, discrete=given.discrete)
+        return Custom(node, response, (*parameters, *map(Parameter, read)), support)
+
+    def _check_mixture(self, candidate: Candidate) -> None:
+        family = candidate.family
+        if candidate.components == 1:
+            if "min_scale_ratio" in self.spec.model_fields_set and candidate.min_scale_ratio != 0.1:
+                raise self.fault("min_scale_ratio is only for a mixture.", "min_scale_ratio")
+            return
+        if family.edges or isinstance(family, Edge | Custom) or not family.mixes:
+            detail = (
+                f"A mixture of {family.name} is not supported: its components could collapse or"
+                " trade places unseen."
+            )
+            raise self.fault(detail, "components")
+        for parameter in family.parameters:
+            if parameter.spread_power and parameter.name in self.spec.vary:
+                detail = (
+                    f"In a mixture {parameter.name} cannot vary: nothing would stop a component"
+                    " collapsing."
+                )
+                raise self.fault(detail, "vary", parameter.name)
+        if all(p.name in candidate.fixed or p.default for p in family.parameters):
+            raise self.fault(
+                "With every parameter fixed the components are the same.", "components"
+            )
+
+
+def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
+    return -np.inf if lower is None else lower, np.inf if upper is None else upper
+
+
+def label(candidate: Candidate, response: str) -> str:
+    family, formulas = candidate.family, dict(candidate.formulas)
+    formula = formulas.pop(family.parameters[0].name, Formula())
+    details = [show(family.expression)] if isinstance(family, Custom) else []
+    details += [f"{candidate.components} components"] if candidate.components > 1 else []
+    details += [f"ratio {candidate.min_scale_ratio:g}"] if candidate.min_scale_ratio != 0.1 else []
+    details += [f"{candidate.link.name} link"] if candidate.link else []
+    details += _fixed_labels(candidate.fixed) + [
+        f"{name} ~ {own}" for name, own in formulas.items()
+    ]
+    text = family.name + (f" ({', '.join(details)})" if details else "")
+    left = f"{candidate.transform}({response})" if candidate.transform else response
+    if candidate.curve:
+        return f"{text}: {left} ~ {show(candidate.curve.expression)}"
+    return (
+        text if formula.is_constant and not candidate.transform else f"{text}: {left} ~ {formula}"
+    )
+
+
+def _fixed_labels(fixed: Mapping[str, float | str]) -> list[str]:
+    return [
+        f"{name} = {value if isinstance(value, str) else number_label(value)}"
+        for name, value in fixed.items()
+    ]
