@@ -4,10 +4,14 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import headline, kinds, studies
+from benchmarks import decisions, headline, kinds, studies
 from tests.servers import Server
 
-SUITES = {suite.__name__: suite for module in (headline, studies, kinds) for suite in module.SUITES}
+SUITES = {
+    suite.__name__: suite
+    for module in (headline, studies, kinds, decisions)
+    for suite in module.SUITES
+}
 
 
 def main():

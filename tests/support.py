@@ -8,6 +8,7 @@ from scipy import optimize
 from jackfit.errors import InvalidInput
 from jackfit.limits import Limits
 from jackfit.operations import requests
+from jackfit.schemas.answers import Selection
 
 
 def encoded(request):
@@ -19,7 +20,9 @@ def encoded(request):
 
 def select(data, models=None, limits=None, **fields):
     body = encoded({"data": data, "models": models, **fields})
-    return requests.complete(requests.plan(body, limits or Limits())).model_dump()
+    answer = orjson.loads(requests.complete(requests.plan(body, limits or Limits())))
+    assert Selection.model_validate(answer).model_dump(exclude_unset=True) == answer
+    return answer
 
 
 def fit(data, model, **fields):
@@ -95,6 +98,4 @@ def assert_matches(model, expected, within=1e-4):
 
 
 def simulate(**request):
-    return requests.complete(requests.plan(encoded(request), Limits(), "simulation")).model_dump(
-        mode="json"
-    )
+    return orjson.loads(requests.complete(requests.plan(encoded(request), Limits(), "simulation")))

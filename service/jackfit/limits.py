@@ -15,6 +15,7 @@ class Limits(BaseModel):
     max_parameters: int = Field(300, gt=0)
     max_design_cells: int = Field(200_000_000, gt=0)
     max_expression_length: int = Field(2_000, gt=0)
+    max_predictions: int = Field(500_000, gt=0)
     max_trials: int = Field(10_000_000, gt=0)
     max_waiting_jobs: int = Field(1_000, gt=0)
     request_seconds: float = Field(60, gt=0)

@@ -63,3 +63,9 @@ def test_the_explorer_needs_no_network(http):
     page = http.get("/docs").text
     assert "swagger" in page
     assert "https://" not in page
+
+
+def test_too_much_resampling_is_refused_at_once(http):
+    reply = post(http, data=Y, models="gamma", criteria="jic2")
+    assert reply.status_code == 422
+    assert "Prefer: respond-async" in reply.json()["detail"]

@@ -37,7 +37,7 @@ def test_every_family_under_every_scheme_at_once(name):
     y = y[y >= start]
     lower, upper = np.where(y >= high, high, y), np.where(y >= high, np.inf, y)
     upper[::4] += step
-    lower[(y <= low) & (np.arange(len(y)) % 2 == 0)] = -np.inf
+    lower[(y <= low) & (y > start) & (np.arange(len(y)) % 2 == 0)] = -np.inf
     if name == "uniform":  # with its lower end truncated away, that end is not determined
         model["fixed"] = {"lower": 1}
     data = {

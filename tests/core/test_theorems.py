@@ -12,6 +12,7 @@ from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import score
 from jackfit.core.families import FAMILIES
 from jackfit.core.observations import Observations
+from jackfit.core.resampling import Resampling
 
 
 def gamma_on_gamma(rng, shape):
@@ -36,7 +37,7 @@ def trials(case, n, count):
     """L(t) - L(t0), J - L(t0), and U, which counts each pair of rows once."""
     family, y, at_truth, scores, information = case(np.random.default_rng(n), (count, n))
     model = build(Candidate("", FAMILIES[family]), Observations(y, {}, np.arange(n)))
-    aic, jic = score(assess(model, 1e-4), ["aic", "jic"]).totals
+    aic, jic = score(assess(model, 1e-4), ["aic", "jic"], Resampling()).totals
     pairs = (scores.sum(axis=2) ** 2 - (scores**2).sum(axis=2)) / 2
     truth = at_truth.sum(axis=1)
     return (4 - aic) / 2 - truth, -jic / 2 - truth, (1 / information) @ pairs / n

@@ -12,8 +12,8 @@ from jackfit.api import bodies
 from jackfit.api.problems import documented
 from jackfit.api.service import OwnJobs, Running
 from jackfit.errors import JackfitError
+from jackfit.schemas.answers import Selection
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
-from jackfit.schemas.selections import Selection
 from jackfit.schemas.simulations import Simulation
 from jackfit.workers.parcels import spool_in
 

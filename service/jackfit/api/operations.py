@@ -9,8 +9,9 @@ from jackfit.api import bodies
 from jackfit.api.problems import documented
 from jackfit.api.service import OwnJobs, Running, Service
 from jackfit.jobs.runner import spare_seed
+from jackfit.schemas.answers import Selection
 from jackfit.schemas.jobs import Job, Kind
-from jackfit.schemas.selections import Selection, SelectionRequest
+from jackfit.schemas.selections import SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 from jackfit.store.database import new_id
 from jackfit.store.jobs import JobStore, Submission

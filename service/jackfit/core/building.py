@@ -1,7 +1,8 @@
 """The model that a candidate makes on some observations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -70,7 +71,10 @@ def seen_response(
     reason = f"The {family.name} family needs {family.support.description}"
     if candidate.transform:
         reason += f", after the {candidate.transform}"
-    refuse(data, outside | seen.impossible, reason, data.y)
+    refuse(data, outside, reason, data.y)
+    if data.truncation:
+        reason = "An interval has no room within the support and the truncation"
+    refuse(data, seen.impossible, reason, data.y)
     return seen
 
 
@@ -79,6 +83,7 @@ class _Parts:
     """What the parameters contribute to a model, gathered one after another."""
 
     data: Observations
+    siblings: Sequence[Candidate]
     predictors: list[Predictor] = field(default_factory=list)
     channels: list[Channel] = field(default_factory=list)
     designs: list[Array | None] = field(default_factory=list)
@@ -143,7 +148,13 @@ class _Parts:
         return curve
 
     def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
-        design = self.data.designer.design(formula)
+        formulas = [own.formula for own in self.siblings] if first and self.siblings else [formula]
+        designs = [self.data.designer.design(own) for own in formulas]
+        design = designs[0]
+        if len(designs) > 1:
+            design = replace(
+                design, columns=np.concatenate([own.columns for own in designs], axis=1)
+            )
         if not np.isfinite(design.columns).all():
             for name, column in zip(design.names, design.columns, strict=True):
                 refuse(self.data, ~np.isfinite(column), f"The term {quoted(name)} is not finite")
@@ -160,11 +171,16 @@ class _Parts:
             columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
         self.predictors.append(Linear(len(self.channels), link, parameter.working))
         channel = Channel(parameter, self._span(len(terms)), first, terms, to_original, aliased)
+        if len(designs) > 1:
+            channel = replace(
+                channel, sibling_terms=[list(compress(own.names, kept)) for own in designs]
+            )
         self._channel(channel, columns, design.offset)
 
 
-def build(candidate: Candidate, data: Observations) -> Model:
-    family, parts = candidate.family, _Parts(data)
+def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate] = ()) -> Model:
+    """With `siblings`, the one sample is repeated, each time with another's formula."""
+    family, parts = candidate.family, _Parts(data, siblings)
     for parameter in family.parameters:
         parts.add(candidate, parameter)
     rows = Rows(data.y, (), tuple(parts.designs), tuple(parts.offsets), parts.columns, data.weights)
@@ -189,12 +205,18 @@ def build(candidate: Candidate, data: Observations) -> Model:
         ((scheme.FROM, scheme.TO), seen.window),
     ):
         parts.columns.update(zip(keys, (end - origin for end in bounds or ()), strict=False))
-    rows = replace(rows, y=(y := seen.y - origin), statistics=family.statistics(y, fixed))
+    y = seen.y - origin
+    statistics = family.statistics(y, fixed)
+    rows = replace(
+        rows, y=y.repeat(len(siblings), axis=0) if siblings else y, statistics=statistics
+    )
 
     family, edges = _edges(family, parts, fixed)
     walls = [edge.shape for edge in edges if isinstance(edge, Edge) and edge is not family]
     unitless = not isinstance(leading, Linear) or leading.link.low == 0
-    region = region_of(parts.channels, seen.y, data.n, walls, unitless)
+    region = region_of(
+        parts.channels, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
+    )
     predictors, channels = tuple(parts.predictors), tuple(parts.channels)
     model = Model(family, predictors, channels, rows, region, data, origin, seen.jacobian, edges)
     if candidate.components > 1:

@@ -7,7 +7,8 @@ import numpy as np
 
 from jackfit.core.arrays import Array, Mask
 from jackfit.core.custom import Custom
-from jackfit.core.families.base import Family, Parameter
+from jackfit.core.families.base import Edge, Family, Parameter
+from jackfit.core.families.ridge import Ridge
 from jackfit.core.language.formulas import Formula
 from jackfit.core.language.syntax import Node
 from jackfit.core.links import Link
@@ -32,6 +33,18 @@ class Candidate:
     curve: CurveSpec | None = None  # in place of the first parameter
     components: int = 1
     min_scale_ratio: float = 0.1
+
+    @property
+    def formula(self) -> Formula:
+        """Of the first parameter."""
+        return self.formulas.get(self.family.parameters[0].name, Formula())
+
+    @property
+    def has_siblings(self) -> bool:
+        """Whether it can share a batch with others that differ only in their formula's terms."""
+        family = self.family
+        special = family.edges or isinstance(family, Edge | Ridge | Custom) or self.components > 1
+        return bool(self.formula.terms) and not special
 
     def is_column(self, parameter: Parameter) -> bool:
         return isinstance(self.family, Custom) and parameter.start is None

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices
+from jackfit.core.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.criteria import CRITERIA, winners
+from jackfit.core.language.formulas import term_label
 from jackfit.core.notes import Note, listed
 from jackfit.core.observations import Observations
 from jackfit.core.outcome import Outcome
@@ -43,11 +44,11 @@ class Comparison:
     def ranks(self) -> Array:
         return name_ranks([o.candidate.name for o in self.outcomes])
 
-    def best(self, totals: Array) -> Indices:
+    def best(self, totals: Array, sizes: Array | None = None) -> Indices:
         """The winner of each column, or -1."""
         if not self.outcomes:
             return np.full(totals.shape[1], -1)
-        return winners(totals, self.sizes[:, None], self.ranks[:, None])
+        return winners(totals, self.sizes[:, None] if sizes is None else sizes, self.ranks[:, None])
 
     @cached_property
     def winners(self) -> Indices:
@@ -73,6 +74,41 @@ class Comparison:
         relative = np.exp(-self.deltas / 2)
         return np.asarray(relative / np.nansum(relative, axis=0))
 
+    @cached_property
+    def delta_errors(self) -> Array:
+        """From the paired contributions of the units."""
+        errors, copies = np.full(self.totals.shape, np.nan), self.data.copies
+        pairs: dict[tuple[str, int], list[int]] = {}
+        for k, (name, winner) in enumerate(zip(self.criteria, self.winners.tolist(), strict=True)):
+            if winner >= 0:
+                pairs.setdefault((CRITERIA[name].contributions.__name__, winner), []).append(k)
+        total = copies.sum()
+        for (key, winner), columns in pairs.items():
+            for part in blocks(len(errors), 4 * BLOCK // len(copies)):
+                apart = np.array([outcome.contributions[key] for outcome in self.outcomes[part]])
+                apart -= self.outcomes[winner].contributions[key]
+                apart -= (apart @ copies / total)[:, None]
+                apart *= apart
+                errors[part, columns] = np.sqrt(apart @ copies * total / (total - 1))[:, None]
+        return np.where(np.isnan(self.totals), np.nan, errors)
+
+    @cached_property
+    def close_calls(self) -> list[int]:
+        delta, error = self.deltas[:, self.chosen_by], self.delta_errors[:, self.chosen_by]
+        close = ((delta < 2) | ((delta < 10) & (delta < 2 * error))).tolist()
+        return [k for k in self.order[1:] if close[k]]
+
+    def term_weights(self) -> dict[str, float]:
+        """Each term's share of the weight, the highest first."""
+        sums: dict[str, float] = {}
+        for outcome, weight in zip(
+            self.outcomes, np.nan_to_num(self.weights[:, self.chosen_by]).tolist(), strict=True
+        ):
+            for term in map(term_label, outcome.candidate.formula.terms):
+                sums[term] = sums.get(term, 0) + weight
+        return dict(sorted(sums.items(), key=lambda item: -item[1]))
+
+    @cached_property
     def order(self) -> list[int]:
         """Best first, and those without a score last."""
         deltas = np.round(self.deltas[:, self.chosen_by], 6)
@@ -91,7 +127,17 @@ class Comparison:
             )
         if (winner := self.selected) is None:
             yield Note("no_choice", f"No candidate has a {self.select_by} score.")
-        elif CRITERIA[self.select_by].deletes:
+            return
+        if self.close_calls:
+            names = listed([quoted(self.outcomes[k].candidate.name) for k in self.close_calls], 3)
+            yield Note(
+                "close_call",
+                f"The data do not clearly favour {quoted(winner.candidate.name)} over"
+                f" {names}. Weights are"
+                " not probabilities of being right, and between nested models a delta's"
+                " standard error is too small.",
+            )
+        if CRITERIA[self.select_by].deletes:
             for note in winner.notes:
                 if note.code in ("separation", "rests_on_one_row"):
                     yield Note(
@@ -107,6 +153,8 @@ class Comparison:
         suspects: dict[int, None] = {}
         for k in np.argsort(deltas)[: np.isfinite(deltas).sum()]:
             other = self.outcomes[k]
+            if 2 * other.gain.max() <= _DECISIVE:
+                continue
             unit = int((other.gain - winner.gain).argmax())
             penalties = [
                 o.contributions[key][unit] - o.contributions["deviance"][unit]

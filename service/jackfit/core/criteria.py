@@ -12,6 +12,13 @@ import numpy as np
 
 from jackfit.core.arrays import Array, Indices
 from jackfit.core.assessment import Assessment
+from jackfit.core.resampling import (
+    Correction,
+    Resampling,
+    bootstrap,
+    double_bootstrap,
+    pairs_left_out,
+)
 
 Contributions = Callable[[Assessment], Array]  # (samples, units); not finite where undefined
 
@@ -41,6 +48,12 @@ class Criterion:
     formula: str
     contributions: Contributions
     penalty: Callable[[int, int], float] = lambda n, p: 0.0
+
+    correction: Callable[[Assessment, Resampling], Correction] | None = None  # by many more refits
+
+    @property
+    def default(self) -> bool:
+        return self.correction is None
 
     @property
     def deletes(self) -> bool:
@@ -72,6 +85,21 @@ _ALL = (
     ),
     Criterion("tic", "Takeuchi's criterion", "-2L + 2 tr(H^-1 K)", takeuchi),
     Criterion("cv1", "Leave-one-out cross-validation", "-2 sum l_i(t_-i)", held_out),
+    Criterion("eic", "Extended (bootstrap) criterion", "-2L + 2b", deviance, correction=bootstrap),
+    Criterion(
+        "eic2",
+        "Bootstrap after bootstrap",
+        "-2L + 2 (2b - mean b*)",
+        deviance,
+        correction=double_bootstrap,
+    ),
+    Criterion(
+        "jic2",
+        "Second-order jackknife",
+        "-n [n^2 T0 - 2 (n-1)^2 T1 + (n-2)^2 T2]",
+        deviance,
+        correction=pairs_left_out,
+    ),
 )
 CRITERIA = {criterion.name: criterion for criterion in _ALL}
 
@@ -80,16 +108,20 @@ CRITERIA = {criterion.name: criterion for criterion in _ALL}
 class Scores:
     totals: Array  # (criteria, samples); NaN where there is no score
     contributions: dict[str, Array]  # by the name of their function, which criteria share
+    corrections: dict[str, Correction]
 
 
-def score(a: Assessment, names: list[str]) -> Scores:
+def score(a: Assessment, names: list[str], resampling: Resampling) -> Scores:
     criteria, data = [CRITERIA[name] for name in names], a.model.data
     parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
-    sums = {key: (part * data.copies).sum(axis=1) for key, part in parts.items()}
+    sums = {key: part @ data.copies for key, part in parts.items()}
     totals = np.array(
         [sums[c.contributions.__name__] + c.penalty(data.n, a.model.size) for c in criteria]
     )
-    return Scores(np.where(np.isfinite(totals) & a.fitted, totals, np.nan), parts)
+    corrections = {c.name: c.correction(a, resampling) for c in criteria if c.correction}
+    for name, correction in corrections.items():
+        totals[names.index(name)] += correction.value
+    return Scores(np.where(np.isfinite(totals) & a.fitted, totals, np.nan), parts, corrections)
 
 
 TIE = 1e-6

@@ -91,4 +91,13 @@ def _leverage(model: Model, terms: Jet, rows: Rows, covariance: Array) -> Array:
         leverage -= bend * (
             spread[:, 0] if left is None else np.einsum("psr,spr->sr", left, spread)
         )
+    # Other parameters can hide a row that alone determines a coefficient. Its design cannot.
+    for design in rows.designs:
+        if design is not None:
+            hat = np.einsum("psr,psr->sr", design, design) / model.rows.count
+            leverage = np.where(
+                hat > 0.5,
+                np.maximum(leverage, hat if rows.weights is None else hat / rows.weights),
+                leverage,
+            )
     return leverage

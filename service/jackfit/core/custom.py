@@ -48,6 +48,7 @@ class Custom(Family):
     spread: float = 1.0  # of the data, about which to integrate
 
     name = "custom"
+    has_mean = False
 
     def on(self, y: Array, frame: Frame) -> "Custom":
         levels = {name: c.levels for name, c in frame.items() if isinstance(c, Factor)}

@@ -1,8 +1,8 @@
 """A fit's coordinates as the caller's parameters, each with both standard errors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from jackfit.core.mixtures import WEIGHT, Mixture
 from jackfit.core.model import Model
 from jackfit.core.predictors import Channel, Linear
 
-_Numbers = tuple[Array, Array, Array]  # estimates, standard errors, jackknife standard errors
+# Estimates, standard errors and jackknife standard errors, each (samples, quantities).
+_Numbers = tuple[Array, Array, Array]
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """NaN stands for a number that is infinite or does not exist."""
+class Estimate(NamedTuple):
+    """A number that is infinite or does not exist is not finite."""
 
     name: str
     term: str | None
@@ -32,48 +32,51 @@ class Estimate:
 
 
 def jackknife_covariance(values: Array, copies: Array) -> Array:
-    """Of (quantities, units), each recomputed with one unit left out."""
+    """Of (samples, quantities, units), each recomputed with one unit left out."""
     count = copies.sum()
-    centred = values - (values @ copies / count)[:, None]
-    covariance: Array = (centred * copies) @ centred.T * ((count - 1) / count)
-    return covariance
+    centred = values - (values @ copies / count)[..., None]
+    weighted = centred if count == len(copies) else centred * copies
+    return np.asarray(weighted @ centred.swapaxes(1, 2) * ((count - 1) / count))
 
 
-def estimates(a: Assessment) -> list[Estimate]:
-    """Of the first sample. A mixture's components are numbered by their first parameter."""
+def estimates(a: Assessment) -> list[list[Estimate]]:
+    """Of each sample. A mixture's components are numbered by their first parameter."""
     report, model = _Report(a), a.model
-    found = [
-        (channel.parameter.name, term, channel.parameter.component, numbers)
-        for channel in model.channels
-        if channel.parameter is not WEIGHT
-        for term, *numbers in zip(
-            _terms(channel), *(n.tolist() for n in report.of(channel)), strict=True
-        )
-    ]
+    found: list[list[Estimate]] = [[] for _ in range(model.samples)]
+    for channel in model.channels:
+        if (parameter := channel.parameter) is not WEIGHT:
+            rows = zip(found, *(numbers.tolist() for numbers in report.of(channel)), strict=True)
+            for k, (own, *columns) in enumerate(rows):
+                terms = (
+                    [None]
+                    if channel.terms is None
+                    else channel.sibling_terms[k]
+                    if channel.sibling_terms
+                    else channel.terms
+                )
+                own += [
+                    Estimate(parameter.name, term, parameter.component, *numbers)
+                    for term, *numbers in zip(terms, *columns, strict=True)
+                ]
     if not isinstance(model.family, Mixture) or model.component is None:
-        return [Estimate(name, term, None, *numbers) for name, term, _, numbers in found]
-    found += [
-        ("weight", None, k, [float(n[0]) for n in numbers])
+        return found
+    found[0] += [
+        Estimate("weight", None, k, *(n.item() for n in numbers))
         for k, numbers in enumerate(report.weights(model.family))
     ]
     order = np.argsort(a.fit.best.theta[0, np.arange(model.family.count) * model.component.size])
     return [
-        Estimate(name, term, number, *numbers)
-        for number, k in enumerate(order, 1)
-        for name, term, component, numbers in found
-        if component == k
+        [
+            e._replace(component=number)
+            for number, k in enumerate(order, 1)
+            for e in found[0]
+            if e.component == k
+        ]
     ]
 
 
-def _terms(channel: Channel) -> list[str | None]:
-    return [None] if channel.terms is None else list(channel.terms)
-
-
 def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
-    """(p, points) in the caller's terms, and the Jacobian at the first point."""
-    jacobian = np.eye(model.size)
-    if type(model.family).reported is Family.reported:
-        return theta, jacobian
+    """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
     places = {
         k: model.spans[p.channel].start
         for k, p in enumerate(model.predictors)
@@ -85,7 +88,7 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
         else Jet(np.zeros((1, 1)) if fixed is None else fixed)
         for k, fixed in enumerate(model.fixed(model.rows))
     ]
-    moved, reported = theta.copy(), model.family.reported(at)
+    moved, jacobian, reported = theta.copy(), np.eye(model.size), model.family.reported(at)
     for k, place in places.items():
         moved[place] = reported[k].value
         for other, slope in reported[k].gradient.items():
@@ -96,35 +99,40 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
 class _Report:
     def __init__(self, a: Assessment):
         self.a, model, deletions = a, a.model, a.deletions
-        theta, jacobian = _reported(on_edge(model, int(a.fit.best.edge[0])), a.fit.best.theta[:1].T)
-        self.theta, self.deleted = theta[:, 0], _reported(model, deletions.theta[0])[0]
-        for edge in range(len(model.edges)):
-            if (own := deletions.edge[0] == edge).any():
-                self.deleted = np.where(
-                    own, _reported(on_edge(model, edge), deletions.theta[0])[0], self.deleted
-                )
-        self.axes, self.flat, self.loose = (
-            jacobian @ m[0] for m in (a.local.axes, a.local.flat, deletions.loose)
-        )
-        self.determined = not (a.smooth[0] and (self.flat.any() or self.loose.any()))
-        self.complete = bool(np.isfinite(deletions.gain[0]).all())
+        self.theta, self.deleted = a.fit.best.theta, deletions.theta
+        self.axes, self.flat, self.loose = a.local.axes, a.local.flat, deletions.loose
+        if any(type(f).reported is not Family.reported for f in (model.family, *model.edges)):
+            theta, jacobian = _reported(on_edge(model, int(a.fit.best.edge[0])), self.theta.T)
+            self.theta, self.axes, self.flat, self.loose = (
+                theta.T,
+                *(jacobian @ m for m in (self.axes, self.flat, self.loose)),
+            )
+            for edge in set(deletions.edge[0].tolist()):
+                own = _reported(on_edge(model, edge), deletions.theta[0])[0]
+                self.deleted = np.where(deletions.edge == edge, own, self.deleted)
+        self.determined = not (a.smooth.any() and (self.flat.any() or self.loose.any()))
+        self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
 
     def of(self, channel: Channel) -> _Numbers:
-        origin = self.a.model.origin[0, 0] if channel.leading else 0.0
-        span, link = channel.span, channel.parameter.working
-        if channel.to_original is None:
+        origin = self.a.model.origin if channel.leading else 0.0
+        span, link, mapping = channel.span, channel.parameter.working, channel.to_original
+        if mapping is None:
             values, *errors = self._function(span, lambda at: link.inverse(at[0]))
-            if np.isnan(values[0]) and link.low == 0:  # it ran off to one end of its range
-                values = link.natural(np.copysign(np.inf, self.theta[span]))
+            if link.low == 0 and not self.determined:  # it may have run off to an end of its range
+                ends = link.natural(np.copysign(np.inf, self.theta[:, span]))
+                values = np.where(
+                    np.isnan(values) & (np.abs(self.theta[:, span]) > 10), ends, values
+                )
             return values + origin, errors[0], errors[1]
-        mapping = channel.to_original[0]
         # An infinite intercept leaves the slopes as they are.
-        finite = np.isfinite(self.theta[span])
-        values = mapping @ np.where(finite, self.theta[span], 0) + np.where(finite, 0, np.nan)
-        values[:1] += origin
-        covariance = jackknife_covariance(self.deleted[span], self.a.model.data.copies)
-        known = np.isfinite(np.diagonal(covariance))
-        covariance = np.where(known & known[:, None], covariance, 0)
+        finite = np.isfinite(self.theta[:, span])
+        values = np.where(
+            finite, np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None]), np.nan
+        )
+        values[:, :1] += origin
+        covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.copies)
+        known = np.isfinite(np.diagonal(covariance, axis1=1, axis2=2))
+        covariance = np.where(np.isfinite(covariance), covariance, 0)
         jackknife = np.where(known, np.sqrt(np.vecdot(mapping @ covariance, mapping)), np.nan)
         return self._with_errors(values, span, mapping, jackknife)
 
@@ -136,19 +144,24 @@ class _Report:
         return (self._function(span, partial(weight, k)) for k in range(mixture.count))
 
     def _function(self, span: slice, function: Callable[[list[Jet]], Jet]) -> _Numbers:
-        own = function([Jet.variable(value[None], k) for k, value in enumerate(self.theta[span])])
-        mapping = np.array([[np.ravel(own.gradient[k])[0] for k in range(len(own.gradient))]])
-        deleted = function([Jet(values) for values in self.deleted[span]]).value
-        jackknife = np.sqrt(jackknife_covariance(deleted[None], self.a.model.data.copies)[0])
+        places = range(span.start, span.stop)
+        own = function([Jet.variable(self.theta[:, k, None], k) for k in places])
+        mapping = np.empty((len(self.theta), 1, len(places)))
+        for k in places:
+            mapping[..., k - span.start] = own.gradient[k]
+        deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
+        jackknife = np.sqrt(jackknife_covariance(deleted, self.a.model.data.copies)[:, 0])
         return self._with_errors(own.value, span, mapping, jackknife)
 
     def _with_errors(
         self, values: Array, span: slice, mapping: Array, jackknife: Array
     ) -> _Numbers:
-        errors = np.sqrt(np.square(mapping @ self.axes[span]).sum(axis=1))
-        errors = np.where(self.a.smooth[0] & (errors > 0) & np.isfinite(values), errors, np.nan)
-        if not self.complete:
-            jackknife = jackknife * np.nan
+        moves = mapping @ self.axes[:, span]
+        errors = np.sqrt(np.vecdot(moves, moves))
+        errors = np.where(
+            self.a.smooth[:, None] & (errors > 0) & np.isfinite(values), errors, np.nan
+        )
+        jackknife = np.where(self.complete, jackknife, np.nan)
         if self.determined:
             return values, errors, jackknife
         endless, loose = (
@@ -160,7 +173,7 @@ class _Report:
 
 def _along(directions: Array, span: slice, mapping: Array) -> Mask:
     """Which rows of a linear map of some coordinates change along any of these directions."""
-    size = np.linalg.norm(directions, axis=0)
-    moved = np.abs(mapping @ (directions[span, size > 0] / size[size > 0])).max(axis=1, initial=0)
-    changes: Mask = moved > 1e-4 * np.linalg.norm(mapping, axis=1)
-    return changes
+    units = directions[:, span] / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300)
+    return np.asarray(
+        np.abs(mapping @ units).max(axis=2, initial=0) > 1e-4 * np.linalg.norm(mapping, axis=2)
+    )

@@ -13,6 +13,7 @@ from jackfit.core.families.base import Edge
 from jackfit.core.frame import number_label
 from jackfit.core.model import Model
 from jackfit.core.predictors import Curve
+from jackfit.core.resampling import Correction
 from jackfit.core.solver import SMOOTH
 from jackfit.errors import quoted
 
@@ -54,7 +55,16 @@ def no_maximum(model: Model) -> str:
     return f"The likelihood has no maximum: {cause}."
 
 
-def notes(a: Assessment, estimates: list[Estimate], missing: list[str]) -> Iterator[Note]:
+def uneventful(a: Assessment) -> Mask:
+    """The samples about which there is nothing to say."""
+    odd = a.local.flat.any(axis=(1, 2)) | a.model.region.touching(a.local.theta).any(axis=1)
+    odd |= a.deletions.on_boundary.any(axis=1) | np.isnan(a.deletions.held_out).any(axis=1)
+    return np.asarray(a.smooth & ~odd & (not any(channel.aliased for channel in a.model.channels)))
+
+
+def notes(
+    a: Assessment, estimates: list[Estimate], missing: list[str], corrections: dict[str, Correction]
+) -> Iterator[Note]:
     """Of the first sample. `missing` names the criteria that have no score."""
     for channel in a.model.channels:
         if channel.aliased:
@@ -62,19 +72,22 @@ def notes(a: Assessment, estimates: list[Estimate], missing: list[str]) -> Itera
             yield Note("aliased", f"Dropped and not counted, as other terms determine it: {terms}.")
     on_boundary = list(_boundaries(a, estimates))
     yield from on_boundary
-    reached = a.deletions.on_boundary[0]
+    lone = (a.local.leverage[0] > 0.999) & np.isnan(a.deletions.held_out[0])
+    lone &= np.isfinite(a.deletions.gain[0])
+    if lone.any() and not any(note.code == "separation" for note in on_boundary):
+        yield Note(
+            "rests_on_one_row",
+            f"A parameter rests on {_units(a, lone)} alone, which deletions barely penalise.",
+        )
+    reached = a.deletions.on_boundary[0] & ~lone
     if reached.any() and not on_boundary and not isinstance(a.model.family, Edge):
         yield Note(
             "deletion_on_boundary",
             f"Without {_units(a, reached)} the maximum is on a boundary. The scores use it.",
         )
-    lone = (a.local.leverage[0] > 0.999) & np.isnan(a.deletions.held_out[0])
-    if (lone := lone & np.isfinite(a.deletions.gain[0])).any() and not on_boundary:
-        yield Note(
-            "rests_on_one_row",
-            f"A parameter rests on {_units(a, lone)} alone, which deletions barely penalise.",
-        )
-    yield from _missing_scores(a, missing)
+    if a.model.data.copies.sum() < 15 and corrections.keys() & {"eic", "eic2"}:
+        yield Note("few_rows", "With under 15 rows or groups the bootstrap criteria are wild.")
+    yield from _missing_scores(a, missing, corrections)
 
 
 def _units(a: Assessment, marked: Mask) -> str:
@@ -126,7 +139,9 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
             )
 
 
-def _missing_scores(a: Assessment, missing: list[str]) -> Iterator[Note]:
+def _missing_scores(
+    a: Assessment, missing: list[str], corrections: dict[str, Correction]
+) -> Iterator[Note]:
     missing = list(missing)
 
     def explain(names: list[str], cause: str) -> Iterator[Note]:
@@ -146,6 +161,12 @@ def _missing_scores(a: Assessment, missing: list[str]) -> Iterator[Note]:
     if np.isnan(held_out).any():
         cause = f"{_units(a, np.isnan(held_out))} cannot be predicted from the rest"
         yield from explain(["cv1"], cause)
+    for name, correction in corrections.items():
+        if np.isinf(correction.value[0]):
+            yield from explain([name], "some value is impossible under the fit to a resample")
+        elif failed := int(correction.failed[0]):
+            refits = "pairs left out" if name == "jic2" else "resamples, over 1%,"
+            yield from explain([name], f"{failed:,} {refits} have no maximum")
     yield from explain(["aicc"], f"it needs more than {a.model.size + 1} rows")
     yield from explain(["tic"], "the likelihood is not smooth at its maximum")
     yield from explain(missing, "it is not finite on these data")

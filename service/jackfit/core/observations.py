@@ -89,7 +89,7 @@ class Observations:
     def condensed(self) -> tuple["Observations", Indices]:
         """One sample in a standard order, with identical rows merged so that they share a deletion.
 
-        Also returns the unit of each of the present rows.
+        Also returns where each of the present rows went.
         """
         columns = [c.codes if isinstance(c, Factor) else c for c in self.frame.values()]
         keys = [
@@ -99,7 +99,7 @@ class Observations:
         if self.groups is not None:
             codes = self.groups.codes[0]
             order = np.lexsort([*keys, codes]) if count <= _SORTED else codes.argsort(kind="stable")
-            return self.of_rows(order), codes
+            return self.of_rows(order), order.argsort()
         if count > _SORTED and not _repeats(keys):
             return self, np.arange(count)
         order = np.lexsort(keys)

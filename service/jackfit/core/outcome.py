@@ -1,18 +1,35 @@
 """Everything that a selection keeps of one candidate."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jackfit.core.arrays import Array
-from jackfit.core.assessment import assess, check_density
-from jackfit.core.building import build
+from jackfit.core.assessment import Assessment, assess, check_density
+from jackfit.core.building import Uneven, build
 from jackfit.core.candidate import Candidate
-from jackfit.core.criteria import deviance, score
+from jackfit.core.criteria import Scores, deviance, held_out, score
+from jackfit.core.distribution import Distribution
+from jackfit.core.edges import on_edge
 from jackfit.core.estimates import Estimate, estimates
-from jackfit.core.notes import Note, no_maximum, notes
+from jackfit.core.goodness import Goodness, goodness
+from jackfit.core.model import Model
+from jackfit.core.notes import Note, no_maximum, notes, uneventful
 from jackfit.core.observations import Observations
+from jackfit.core.predictions import Predictions, Question, predict
+from jackfit.core.resampling import Correction, Resampling
 from jackfit.errors import Unfittable
+
+
+@dataclass(frozen=True)
+class Wanted:
+    criteria: list[str]
+    tolerance: float
+    resampling: Resampling
+    goodness: bool = False
+    question: Question | None = None
+    pointwise: bool = False
 
 
 @dataclass(frozen=True)
@@ -24,7 +41,8 @@ class Failure:
 @dataclass(frozen=True)
 class Outcome:
     candidate: Candidate
-    size: int
+    theta: Array  # (1, p)
+    edge: int
     log_likelihood: float
     estimates: list[Estimate]
     totals: Array  # of each criterion
@@ -33,33 +51,108 @@ class Outcome:
     refitted: int
     error: float
     notes: list[Note] = field(default_factory=list)
+    corrections: dict[str, Correction] = field(default_factory=dict)
+    lost_parameters: dict[int, int] = field(default_factory=dict)  # without a unit, by unit
+    scipy: tuple[str, dict[str, float]] | None = None
+    goodness: Goodness | None = None
+    predictions: Predictions | None = None
+
+    @property
+    def size(self) -> int:
+        return int(self.theta.shape[1])
+
+    def model(self, data: Observations) -> Model:
+        """The likelihood that `theta` maximises."""
+        return on_edge(build(self.candidate, data), self.edge)
 
 
-def outcome(
-    candidate: Candidate, data: Observations, criteria: list[str], tolerance: float
-) -> Outcome | Failure:
+def outcomes(
+    siblings: Sequence[Candidate], data: Observations, wanted: Wanted
+) -> list[Outcome | Failure]:
+    """Siblings differ only in the terms of their formula, and are fitted as one batch."""
+    found: dict[int, Outcome] = {}
+    if len(siblings) > 1:
+        try:
+            a = assess(build(siblings[0], data, siblings), wanted.tolerance)
+        except (Unfittable, Uneven):
+            pass  # each one alone will say why
+        else:
+            scores = score(a, wanted.criteria, wanted.resampling)
+            plain = uneventful(a) & np.isfinite(scores.totals).all(axis=0)
+            found = {k: own for k, own in enumerate(_each(siblings, a, scores, wanted)) if plain[k]}
+    return [found.get(k) or _alone(candidate, data, wanted) for k, candidate in enumerate(siblings)]
+
+
+def _each(
+    candidates: Sequence[Candidate], a: Assessment, scores: Scores, wanted: Wanted
+) -> Iterator[Outcome]:
+    parts, copies, deletions = scores.contributions, a.model.data.copies, a.deletions
+    for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
+        if needed.__name__ not in parts:
+            parts[needed.__name__] = needed(a)
+    totals, refitted = (
+        (parts["deviance"] @ copies / -2).tolist(),
+        (deletions.refitted @ copies).tolist(),
+    )
+    for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
+        yield Outcome(
+            candidate,
+            a.fit.best.theta[k : k + 1],
+            int(a.fit.best.edge[k]),
+            totals[k],
+            own,
+            scores.totals[:, k],
+            {key: part[k] for key, part in parts.items()},
+            deletions.gain[k],
+            round(refitted[k]),
+            float(deletions.error[k]),
+        )
+
+
+def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome | Failure:
     try:
-        model = build(candidate, data)
-        a = assess(model, tolerance)
+        a = assess(build(candidate, data), wanted.tolerance)
         check_density(a)
+        if not a.fitted[0]:
+            return Failure(candidate, no_maximum(a.model))
+        scores = score(a, wanted.criteria, wanted.resampling)
+        (own,) = _each([candidate], a, scores, wanted)
+        model = on_edge(a.model, own.edge)
+        missing = [
+            name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
+        ]
+        return replace(
+            own,
+            notes=list(notes(a, own.estimates, missing, scores.corrections)),
+            corrections=scores.corrections,
+            lost_parameters=_lost_parameters(a),
+            scipy=_in_scipy(model, own) if model.is_plain else None,
+            goodness=goodness(model, own.theta, wanted.resampling.seed)
+            if wanted.goodness
+            else None,
+            predictions=predict(a, candidate, wanted.question) if wanted.question else None,
+        )
     except Unfittable as error:
         return Failure(candidate, str(error))
-    if not a.fitted[0]:
-        return Failure(candidate, no_maximum(model))
-    scores, found = score(a, criteria), estimates(a)
-    totals = scores.totals[:, 0]
-    missing = [name for name, total in zip(criteria, totals, strict=True) if np.isnan(total)]
-    contributions = {key: part[0] for key, part in scores.contributions.items()}
-    contributions.setdefault("deviance", deviance(a)[0])
-    return Outcome(
-        candidate,
-        model.size,
-        float(contributions["deviance"] @ data.copies / -2),
-        found,
-        totals,
-        contributions,
-        a.deletions.gain[0],
-        round(a.deletions.refitted[0] @ data.copies),
-        float(a.deletions.error[0]),
-        list(notes(a, found, missing)),
-    )
+
+
+def _in_scipy(model: Model, own: Outcome) -> tuple[str, dict[str, float]] | None:
+    form = Distribution.of(model, own.theta, model.rows, own.candidate.transform).in_scipy()
+    return form and (form[0], {name: value.item() for name, value in form[1].items()})
+
+
+def _lost_parameters(a: Assessment) -> dict[int, int]:
+    """How many coefficients only that unit determines, which a fit without it would not count."""
+    data, lost = a.model.data, {}
+    for unit in np.flatnonzero(np.isnan(a.deletions.held_out[0]) & (data.copies == 1)).tolist():
+        rows = (
+            slice(unit, unit + 1)
+            if data.group_starts is None
+            else slice(*data.group_starts[unit : unit + 2])
+        )
+        blocks = [design[:, 0, rows] for design in a.model.rows.designs if design is not None]
+        lost[unit] = sum(
+            int((np.linalg.eigvalsh(x @ x.T) > (1 - 1e-9) * a.model.rows.count).sum())
+            for x in blocks
+        )
+    return lost

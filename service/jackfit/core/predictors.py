@@ -28,6 +28,7 @@ class Channel:
     terms: list[str] | None = None  # of the coefficients; None for a constant
     to_original: Array | None = None  # (samples, terms, terms)
     aliased: Sequence[str] = ()
+    sibling_terms: Sequence[list[str]] = ()  # where each sample has a formula of its own
 
     @property
     def has_intercept(self) -> bool:

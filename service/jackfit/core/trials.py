@@ -15,6 +15,7 @@ from jackfit.core.families.base import Family
 from jackfit.core.language.expressions import evaluate
 from jackfit.core.language.syntax import Node
 from jackfit.core.observations import Observations
+from jackfit.core.resampling import Resampling
 from jackfit.errors import InvalidInput, Unfittable
 
 RESPONSE = "y"
@@ -90,7 +91,11 @@ class Tally:
 
 
 def tally(
-    candidates: Sequence[Candidate], data: Observations, criteria: list[str], tolerance: float
+    candidates: Sequence[Candidate],
+    data: Observations,
+    criteria: list[str],
+    tolerance: float,
+    resampling: Resampling,
 ) -> Tally:
     count, samples = len(candidates), len(data.y)
     totals = np.full((count, len(criteria), samples), np.nan)
@@ -103,7 +108,7 @@ def tally(
                 check_density(assessment)
             except Unfittable:
                 continue
-            totals[k][:, some] = score(assessment, criteria).totals
+            totals[k][:, some] = score(assessment, criteria, resampling).totals
             sizes[k, 0, some], fitted[k, 0, some] = model.size, assessment.fitted
     best = winners(totals, sizes, name_ranks([c.name for c in candidates])[:, None, None])
     return Tally(

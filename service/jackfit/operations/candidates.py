@@ -21,11 +21,13 @@ class Entry:
     place: str
     in_set: bool
     named: bool
+    siblings: tuple[int, str] | None = None  # the same for the sub-formulas of one formula
 
 
 def criteria_of(request: schemas.Scoring, select_by: str | None = None) -> list[str]:
     """The one that selects is always among them."""
-    asked = [(f"/criteria/{k}", name) for k, name in enumerate(request.criteria or CRITERIA)]
+    names = request.criteria or [name for name, criterion in CRITERIA.items() if criterion.default]
+    asked = [(f"/criteria/{k}", name) for k, name in enumerate(names)]
     asked += [("/select_by", select_by)] if select_by else []
     for place, name in asked:
         if name.lower() not in CRITERIA:
@@ -49,10 +51,13 @@ def entries_of(
         reading = Reading(spec, place, reader, response, reserved)
         families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
         for family in families:
-            entries.append(
-                Entry(reading.candidate(family), place, key in SETS, spec.name is not None)
-            )
-        reader.limits.check("max_candidates", len(entries), "candidates", "/models")
+            whole = reading.candidate(family)
+            siblings = (k, whole.family.name) if spec.subsets else None
+            for candidate in reading.subsets(whole) if spec.subsets else [whole]:
+                entries.append(
+                    Entry(candidate, place, key in SETS, spec.name is not None, siblings)
+                )
+                reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)
     return _distinct(entries)
 

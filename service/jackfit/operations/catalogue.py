@@ -29,7 +29,7 @@ def families() -> Families:
 def criteria() -> Criteria:
     return Criteria(
         criteria=[
-            CriterionInfo(name=c.name, title=c.title, formula=c.formula, default=True)
+            CriterionInfo(name=c.name, title=c.title, formula=c.formula, default=c.default)
             for c in CRITERIA.values()
         ]
     )

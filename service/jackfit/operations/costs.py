@@ -1,15 +1,38 @@
-"""Rough running times, which only balance work and size chunks. No result depends on a machine."""
+"""Rough running times, which balance work, size chunks and refuse the hopeless."""
 
 from jackfit.core.candidate import Candidate
+from jackfit.core.resampling import INNER_RESAMPLES
+
+GOODNESS_PER_CELL = 1.5e-7
 
 
-def seconds(
+def _per_cell(candidate: Candidate, width: int) -> float:
+    """One pass over one row."""
+    return _effort(candidate) * (8e-9 + 1e-10 * width**2)
+
+
+def _effort(candidate: Candidate) -> float:
+    shapes = len(candidate.family.parameters) - len(candidate.fixed) > 2 or bool(candidate.curve)
+    return (2.4 if shapes else 1) * float(candidate.components**2.5)
+
+
+def fitting(
     candidate: Candidate, width: int, rows: int, tolerance: float, samples: int = 1
 ) -> float:
     """To fit a candidate of `width` parameters to a batch of samples, and delete every row."""
-    family = candidate.family
-    if family.least_squares and tolerance:
+    if candidate.family.least_squares and tolerance and _effort(candidate) == 1:
         return 5e-4 + samples * rows * (6e-8 + 1.5e-8 * width)
-    effort = 2.2 if len(family.parameters) - len(candidate.fixed) > 2 else 1
     passes = 10 + 3 * rows if not tolerance or rows < 130 else 20 + 2 * width + 20_000 / rows
-    return effort * (1.2e-3 + samples * rows * passes * (8e-9 + 1e-10 * width**2))
+    return 1.2e-3 * _effort(candidate) + samples * rows * passes * _per_cell(candidate, width)
+
+
+def resampling(
+    candidate: Candidate, width: int, rows: int, units: int, criteria: list[str], resamples: int
+) -> float:
+    """What the criteria on request add for one sample."""
+    passes = {
+        "eic": 7 * resamples,
+        "eic2": 7 * resamples * (1 + INNER_RESAMPLES),
+        "jic2": 1.2 * units**2,
+    }
+    return sum(passes.get(name, 0) for name in criteria) * (rows + 30) * _per_cell(candidate, width)

@@ -20,7 +20,7 @@ from jackfit.tables.columns import Table
 class Observed:
     data: Observations
     kept: Indices  # the table's rows that are used
-    units: Indices  # the unit of each of them
+    rows: Indices  # where each of them is in the data
     dropped: int
     notes: list[Note]
 
@@ -75,7 +75,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     grouping = Factor.of_numbers(labels) if isinstance(labels, np.ndarray) else labels
     if grouping and len(grouping.levels) < 2:
         raise InvalidInput("There must be at least two groups, to leave one out.", "/groups")
-    data, units = Observations(
+    data, rows = Observations(
         own(record.y),
         {name: column.values(index, reads[name]) for name, column in columns.items()},
         kept + 1,
@@ -87,7 +87,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     ).condensed()
     if data.truncation and not all(candidate.family.support.discrete for candidate in candidates):
         notes += _piles(data)
-    return Observed(data, kept, units, int(missing.sum()), notes)
+    return Observed(data, kept, rows, int(missing.sum()), notes)
 
 
 def _dropped(gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from pydantic import BaseModel
-
 
 class Plan(Protocol):
     """Each chunk is a pure function of the plan and its index, whatever runs it."""
@@ -17,7 +15,11 @@ class Plan(Protocol):
     def units(self) -> Sequence[int]:
         """How much progress each chunk makes."""
 
+    @property
+    def resampling_seconds(self) -> float:
+        """How much of the work is resampling, which can be far too much for a request."""
+
     def run(self, chunk: int) -> Any: ...
 
-    def merge(self, results: Iterable[Any]) -> BaseModel:
+    def merge(self, results: Iterable[Any]) -> dict[str, Any]:
         """From the result of every chunk, in any order."""

@@ -1,6 +1,6 @@
 """One candidate of a request, in the core's terms. What has no meaning is refused by name."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from jackfit.core.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.custom import Custom, free_parameter
 from jackfit.core.families.base import Edge, Family, Parameter, Support
 from jackfit.core.frame import number_label
-from jackfit.core.language.formulas import Formula
+from jackfit.core.language.formulas import Formula, subformulas
 from jackfit.core.language.syntax import Node, names, show
 from jackfit.core.links import LINKS, Link
 from jackfit.errors import InvalidInput, located, quoted, unknown
@@ -64,6 +64,20 @@ class Reading:
         if any(name == self.response for name, _ in candidate.columns()):
             raise self.fault(f"The response {quoted(self.response)} cannot explain itself.")
         return replace(candidate, name=spec.name or label(candidate, self.response))
+
+    def subsets(self, whole: Candidate) -> Iterator[Candidate]:
+        if not whole.formula.terms:
+            raise self.fault("subsets needs a formula with terms.", "subsets")
+        for formula in subformulas(whole.formula):
+            own = replace(
+                whole, formulas={**whole.formulas, whole.family.parameters[0].name: formula}
+            )
+            yield replace(
+                own,
+                name=f"{self.spec.name}: {formula}"
+                if self.spec.name
+                else label(own, self.response),
+            )
 
     def _fixed(self, family: Family) -> dict[str, float | str]:
         for name, value in self.spec.fixed.items():

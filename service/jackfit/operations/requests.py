@@ -1,7 +1,10 @@
 """From a request's bytes to its plan, and the whole of an operation in one process."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
-from pydantic import BaseModel
+import orjson
 
 from jackfit.limits import Limits
 from jackfit.operations import select, simulate
@@ -23,5 +26,9 @@ def plan(body: bytes, limits: Limits, kind: Kind = "selection", spare_seed: int 
 
 
 @np.errstate(all="ignore")
-def complete(plan: Plan) -> BaseModel:
-    return plan.merge(map(plan.run, range(len(plan.costs))))
+def merged(plan: Plan, results: Iterable[Any]) -> bytes:
+    return orjson.dumps(plan.merge(results), option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def complete(plan: Plan) -> bytes:
+    return merged(plan, map(plan.run, range(len(plan.costs))))

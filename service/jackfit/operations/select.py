@@ -1,123 +1,192 @@
-"""Score the candidates on the caller's data and select one. Each candidate is a chunk."""
+"""Score the candidates on the caller's data and select one. A chunk is a candidate, or siblings."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
+from jackfit.core.arrays import BLOCK, blocks
 from jackfit.core.building import seen_response
 from jackfit.core.candidate import Candidate
 from jackfit.core.comparison import Comparison
-from jackfit.core.notes import Note
-from jackfit.core.observations import Observations
-from jackfit.core.outcome import Failure, Outcome, outcome
+from jackfit.core.criteria import CRITERIA
+from jackfit.core.goodness import resamples_for
+from jackfit.core.outcome import Failure, Outcome, Wanted, outcomes
+from jackfit.core.resampling import Resampling
 from jackfit.errors import Unfittable
 from jackfit.limits import Limits
-from jackfit.operations.answers import failed_model, row_kinds, scored_models
-from jackfit.operations.candidates import (
-    checked_width,
-    criteria_of,
-    entries_of,
-)
-from jackfit.operations.costs import seconds
-from jackfit.operations.observations import observe
+from jackfit.operations import costs
+from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
+from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
+from jackfit.operations.extras import Extras
+from jackfit.operations.observations import Observed, observe
+from jackfit.operations.predicting import question
 from jackfit.operations.reader import Reader
 from jackfit.operations.records import Record, read_record
 from jackfit.schemas.candidates import Model
-from jackfit.schemas.selections import Selection, SelectionRequest, Skipped
+from jackfit.schemas.selections import SelectionRequest
 from jackfit.tables.columns import Table
 
 
 @dataclass(frozen=True)
 class SelectionPlan:
-    data: Observations
-    candidates: list[Candidate]
+    observed: Observed
+    chunks: list[list[Candidate]]
     costs: list[float]
-    criteria: list[str]
+    resampling_seconds: float
+    wanted: Wanted
     select_by: str
-    tolerance: float
+    include: frozenset[str]
     response: str
-    dropped: int
-    skipped: list[Skipped]
-    notes: list[Note]
+    skipped: list[Answer]
+    has_subsets: bool
 
     @property
     def units(self) -> list[int]:
-        return [1] * len(self.candidates)
+        return [len(chunk) for chunk in self.chunks]
 
-    def run(self, chunk: int) -> Outcome | Failure:
-        return outcome(self.candidates[chunk], self.data, self.criteria, self.tolerance)
+    def run(self, chunk: int) -> list[Outcome | Failure]:
+        return outcomes(self.chunks[chunk], self.observed.data, self.wanted)
 
-    def merge(self, results: Iterable[Outcome | Failure]) -> Selection:
-        by_name = sorted(results, key=lambda result: result.candidate.name)
+    def merge(self, results: Iterable[list[Outcome | Failure]]) -> Answer:
+        data, criteria = self.observed.data, self.wanted.criteria
+        by_name = sorted(chain.from_iterable(results), key=lambda result: result.candidate.name)
         fitted = [result for result in by_name if isinstance(result, Outcome)]
-        failed = [result for result in by_name if isinstance(result, Failure)]
-        comparison = Comparison(fitted, self.data, self.criteria, self.select_by)
+        comparison = Comparison(fitted, data, criteria, self.select_by)
+        scored = scored_models(comparison)
         winners = {
             criterion: fitted[k].candidate.name if k >= 0 else None
-            for criterion, k in zip(self.criteria, comparison.winners, strict=True)
+            for criterion, k in zip(criteria, comparison.winners.tolist(), strict=True)
         }
-        return Selection.model_validate(
-            {
-                "n": self.data.n,
-                "dropped_rows": self.dropped,
-                "response": self.response,
-                "n_groups": self.data.groups and len(self.data.groups.levels),
-                "censoring": row_kinds(self.data),
-                "resolution": self.data.resolution,
-                "select_by": self.select_by,
-                "selected": winners[self.select_by],
-                "winners": winners,
-                "models": scored_models(comparison)
-                + [failed_model(f, self.criteria) for f in failed],
-                "skipped": self.skipped,
-                "warnings": [vars(note) for note in (*self.notes, *comparison.notes())],
-            }
-        )
+        answer = {
+            "n": data.n,
+            "dropped_rows": self.observed.dropped,
+            "response": self.response,
+            "n_groups": data.groups and len(data.groups.levels),
+            "censoring": row_kinds(data),
+            "resolution": data.resolution,
+            "select_by": self.select_by,
+            "selected": winners[self.select_by],
+            "winners": winners,
+            "close_calls": [fitted[k].candidate.name for k in comparison.close_calls],
+            "models": [scored[k] for k in comparison.order]
+            + [failed_model(own, criteria) for own in by_name if isinstance(own, Failure)],
+            "skipped": self.skipped,
+            "warnings": [vars(note) for note in (*self.observed.notes, *comparison.notes())],
+        }
+        extras = Extras(answer, scored, comparison, self.observed)
+        if self.has_subsets:
+            answer["term_weights"] = comparison.term_weights()
+        if "influence" in self.include:
+            extras.influence()
+        if "pointwise" in self.include:
+            extras.pointwise()
+        if "goodness_of_fit" in self.include:
+            extras.p_value(self.wanted.resampling.seed)
+        if self.wanted.question:
+            extras.predictions(self.wanted.question)
+        return answer
 
 
 def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPlan:
-    criteria = criteria_of(request, request.select_by)
+    criteria, include = criteria_of(request, request.select_by), frozenset(request.include)
     reader = Reader(dict.fromkeys(table.names), request.formula, limits)
     record = read_record(request, table, reader)
-    response = record.name
     entries = entries_of(
-        reader, request.models or _default_models(record, request), response, record.columns
+        reader, request.models or _default_models(record), record.name, record.columns
     )
     observed = observe(table, record, entries)
-    data, candidates, costs, skipped = observed.data, [], [], []
+    data, rows = observed.data, observed.data.y.shape[1]
+    entries, skipped = _within_support(entries, observed)
+    widths = [checked_width(entry, data, limits) for entry in entries]
+    if "pointwise" in include:
+        limits.check(
+            "max_design_cells",
+            10 * len(observed.kept) * len(entries),
+            "cells for pointwise values",
+            "/include",
+        )
+    if "goodness_of_fit" in include:
+        limits.check("max_rows", data.n, "observations for goodness_of_fit", "/include")
+    limits.check("max_design_cells", rows * len(entries), "rows times candidates", "/models")
+    wanted = Wanted(
+        criteria,
+        request.tolerance,
+        Resampling(request.resamples, request.seed),
+        "goodness_of_fit" in include,
+        question(request.predict, request.truncation, observed, entries, limits)
+        if request.predict
+        else None,
+        "pointwise" in include,
+    )
+    chunks = _chunks(entries, widths, rows, wanted)
+    own, extra = [], 0.0
+    for chunk, width in chunks:
+        resampling = costs.resampling(
+            chunk[0], width, rows, len(data.copies), criteria, request.resamples
+        )
+        own.append(costs.fitting(chunk[0], width, rows, request.tolerance, len(chunk)) + resampling)
+        extra += resampling
+    if wanted.goodness:
+        extra += costs.GOODNESS_PER_CELL * data.n * resamples_for(data.n)
+    return SelectionPlan(
+        observed if include else replace(observed, kept=observed.kept[:0], rows=observed.rows[:0]),
+        [chunk for chunk, _ in chunks],
+        own,
+        extra,
+        wanted,
+        request.select_by.lower(),
+        include,
+        record.name,
+        skipped,
+        any(entry.siblings is not None for entry in entries),
+    )
+
+
+def _default_models(record: Record) -> list[Model]:
+    y = record.y[~record.missing]
+    if (
+        record.resolution not in (None, 1)
+        or not record.is_whole
+        or (y < 0).any()
+        or (y > 10_000).any()
+    ):
+        return ["continuous"]
+    return ["binomial"] if (y <= 1).all() and not record.censoring else ["continuous", "counts"]
+
+
+def _within_support(entries: list[Entry], observed: Observed) -> tuple[list[Entry], list[Answer]]:
+    """A member of a set is skipped where a candidate that was asked for by name would fail."""
+    kept, skipped = [], []
     for entry in entries:
         candidate = entry.candidate
         try:
             if entry.in_set:
-                seen_response(candidate, data)
+                seen_response(candidate, observed.data)
+            kept.append(entry)
         except Unfittable as error:
-            family = candidate.family.name
-            skipped.append(Skipped(name=candidate.name, family=family, reason=str(error)))
-            continue
-        width = checked_width(entry, data, limits)
-        candidates.append(candidate)
-        costs.append(seconds(candidate, width, data.y.shape[1], request.tolerance))
-    return SelectionPlan(
-        data,
-        candidates,
-        costs,
-        criteria,
-        request.select_by.lower(),
-        request.tolerance,
-        response,
-        observed.dropped,
-        skipped,
-        observed.notes,
-    )
+            skipped.append(
+                {"name": candidate.name, "family": candidate.family.name, "reason": str(error)}
+            )
+    return kept, skipped
 
 
-def _default_models(record: Record, request: SelectionRequest) -> list[Model]:
-    y = record.y[~record.missing]
-    if request.resolution not in (None, 1) or not record.is_whole or (y < 0).any():
-        return ["continuous"]
-    return (
-        ["binomial"]
-        if (y <= 1).all() and not record.censoring
-        else ["continuous", "counts"]
-        if (y <= 10_000).all()
-        else ["continuous"]
+def _chunks(
+    entries: list[Entry], widths: list[int], rows: int, wanted: Wanted
+) -> list[tuple[list[Candidate], int]]:
+    """Sub-formulas of one width share a batch, unless more than their scores is wanted."""
+    plain = (
+        not wanted.goodness
+        and not wanted.question
+        and all(CRITERIA[c].default for c in wanted.criteria)
     )
+    batches: dict[tuple[object, int], list[Candidate]] = defaultdict(list)
+    for k, (entry, width) in enumerate(zip(entries, widths, strict=True)):
+        candidate = entry.candidate
+        batched = plain and entry.siblings is not None and candidate.has_siblings
+        batches[entry.siblings if batched else k, width].append(candidate)
+    return [
+        (batch[part], width)
+        for (_, width), batch in batches.items()
+        for part in blocks(len(batch), 2 * BLOCK // rows)
+    ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
@@ -15,16 +16,17 @@ from jackfit.core.families import FAMILIES
 from jackfit.core.language.syntax import Node, Number
 from jackfit.core.notes import Note
 from jackfit.core.observations import Observations
+from jackfit.core.resampling import Resampling
 from jackfit.core.trials import RESPONSE, Source, Tally, Truth, tally
 from jackfit.errors import InvalidInput, Unfittable, located, quoted, unknown
 from jackfit.limits import Limits
+from jackfit.operations import costs as estimate
 from jackfit.operations.candidates import checked_width, criteria_of, entries_of
-from jackfit.operations.costs import seconds
 from jackfit.operations.observations import comparable
 from jackfit.operations.reader import Reader
 from jackfit.operations.reading import parameter_named
+from jackfit.schemas.answers import Notice
 from jackfit.schemas.base import pointer
-from jackfit.schemas.selections import Notice
 from jackfit.schemas.simulations import Distribution, Simulation, SimulationRequest, SizeResult
 
 _CHUNK_SECONDS = 0.06
@@ -45,11 +47,13 @@ class SimulationPlan:
     candidates: list[Candidate]
     criteria: list[str]
     tolerance: float
+    resampling: Resampling
     sizes: list[int]
     trials: int
     chunks: list[Chunk]
     costs: list[float]
     notes: list[Note]
+    resampling_seconds = 0.0  # it is always a job
 
     @property
     def units(self) -> list[int]:
@@ -63,12 +67,13 @@ class SimulationPlan:
                 self.truth.trials(own.n, own.trials[part]),
                 self.criteria,
                 self.tolerance,
+                self.resampling,
             )
             for part in blocks(len(own.trials), own.batch)
         )
         return own.n, sum(tallies, next(tallies))
 
-    def merge(self, results: Iterable[tuple[int, Tally]]) -> Simulation:
+    def merge(self, results: Iterable[tuple[int, Tally]]) -> dict[str, Any]:
         totals: dict[int, Tally] = {}
         for n, part in results:
             totals[n] = totals[n] + part if n in totals else part
@@ -78,7 +83,7 @@ class SimulationPlan:
             trials=self.trials,
             results=sizes,
             warnings=[Notice(**vars(note)) for note in self.notes],
-        )
+        ).model_dump()
 
     def _size_result(self, n: int, total: Tally) -> SizeResult:
         names = [candidate.name for candidate in self.candidates]
@@ -138,7 +143,8 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
         batch = max(_BATCH_CELLS // (n * max(*widths, 2)), 1)
         each = (
             sum(
-                seconds(c, w, n, request.tolerance, batch)
+                estimate.fitting(c, w, n, request.tolerance, batch)
+                + batch * estimate.resampling(c, w, n, n, criteria, request.resamples)
                 for c, w in zip(candidates, widths, strict=True)
             )
             / batch
@@ -148,7 +154,16 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
             chunks.append(Chunk(n, range(request.trials)[part], batch))
             costs.append(each * len(chunks[-1].trials))
     return SimulationPlan(
-        truth, candidates, criteria, request.tolerance, sizes, request.trials, chunks, costs, notes
+        truth,
+        candidates,
+        criteria,
+        request.tolerance,
+        Resampling(request.resamples, truth.seed),
+        sizes,
+        request.trials,
+        chunks,
+        costs,
+        notes,
     )
 
 

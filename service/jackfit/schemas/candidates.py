@@ -45,6 +45,8 @@ class Candidate(Request):
     """A mixture of this many."""
     min_scale_ratio: float = Field(0.1, gt=0, lt=1)
     """The least that a component's scale may be, as a share of the largest."""
+    subsets: bool = False
+    """Stand for every sub-formula that keeps the main effects of its interactions."""
     log_density: str | None = None
     """Of the family `custom`: an expression in the columns and `parameters`."""
     parameters: dict[Word, CustomParameter] = {}
@@ -66,3 +68,5 @@ class Scoring(Request):
     """Names from /v1/criteria, in any letter case. By default, all that are not on request."""
     tolerance: float = Field(1e-4, ge=0)
     """The absolute error allowed in a score. 0 refits every deletion."""
+    resamples: int = Field(1000, ge=2, le=1_000_000)
+    """For `eic` and `eic2`."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, WithJsonSchema
 
-from jackfit.schemas.base import Answer, Request, Word
+from jackfit.schemas.base import Request, Word, one_or_many
 from jackfit.schemas.candidates import Models, NumberOrText, Scoring
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
@@ -70,6 +70,21 @@ class Truncation(Request):
     upper: NumberOrText | None = None
 
 
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Extra = Literal["influence", "goodness_of_fit", "pointwise"]
+
+
+class Predict(Request):
+    data: Data = None
+    """New rows. By default the data's own, or one row if no candidate has predictors."""
+    quantiles: Annotated[list[Probability], Field(max_length=100), one_or_many(Probability)] = []
+    """Probabilities: 0.99 is the 100-year flood, and 0.1 the B10 life."""
+    exceedances: Annotated[list[float], Field(max_length=100), one_or_many(float)] = []
+    """Values t, for P(Y > t)."""
+    conditional: bool = True
+    """With `truncation`, whether to predict only what could have been seen."""
+
+
 class SelectionRequest(Scoring):
     model_config = ConfigDict(json_schema_extra={"examples": EXAMPLES})
 
@@ -89,77 +104,7 @@ class SelectionRequest(Scoring):
     truncation: Truncation | None = None
     resolution: float | None = Field(None, gt=0)
     """The step that the response was rounded to."""
-
-
-class Notice(Answer):
-    code: str
-    message: str
-
-
-class Estimate(Answer):
-    name: str
-    term: str | None
-    """With a term it is a coefficient on the link scale; without, it is on its own scale."""
-    component: int | None = None
-    """Of a mixture, from 1."""
-    estimate: float | None
-    """Null where it is infinite or not determined."""
-    std_error: float | None
-    jackknife_std_error: float | None
-
-
-class Accuracy(Answer):
-    refitted: int
-    """How many deletions were refitted."""
-    error_estimate: float
-    """Of the scores that use deletions. It is an estimate, not a bound."""
-
-
-ByCriterion = dict[str, float | None]
-
-
-class ScoredModel(Answer):
-    name: str
-    family: str
-    status: Literal["ok", "failed"]
-    reason: str | None = None
-    n_parameters: int | None = None
-    log_likelihood: float | None = None
-    parameters: list[Estimate] = []
-    scores: ByCriterion
-    """Lower is better."""
-    deltas: ByCriterion
-    weights: ByCriterion
-    """exp(-delta / 2), scaled to sum to 1. They are not probabilities of being right."""
-    accuracy: Accuracy | None = None
-    warnings: list[Notice] = []
-
-
-class Skipped(Answer):
-    name: str
-    family: str
-    reason: str
-
-
-class RowKinds(Answer):
-    exact: int
-    right: int
-    left: int
-    interval: int
-
-
-class Selection(Answer):
-    n: int
-    dropped_rows: int
-    response: str
-    n_groups: int | None = None
-    censoring: RowKinds | None = None
-    resolution: float | None = None
-    select_by: str
-    selected: str | None
-    winners: dict[str, str | None]
-    models: list[ScoredModel]
-    """Best first, the failed ones last."""
-    skipped: list[Skipped] = []
-    """Members of a set whose support excludes the data."""
-    warnings: list[Notice] = []
+    include: Annotated[list[Extra], one_or_many(Extra)] = []
+    predict: Predict | None = None
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Of the resamples and of randomised residuals."""

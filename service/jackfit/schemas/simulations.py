@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
+from jackfit.schemas.answers import Notice
 from jackfit.schemas.base import Answer, Request, Word, one_or_many
 from jackfit.schemas.candidates import Models, NumberOrText, Scoring
-from jackfit.schemas.selections import Notice
 
 SampleSize = Annotated[int, Field(ge=2)]
 EXAMPLE: dict[str, Any] = {

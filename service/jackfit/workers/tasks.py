@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from jackfit.limits import Limits
+from jackfit.errors import InvalidInput
+from jackfit.limits import AS_A_JOB, Limits
 from jackfit.schemas.jobs import Kind
 from jackfit.workers.parcels import Parcel, Spool, content, opened, unpack
 
@@ -59,8 +60,13 @@ def plan_or_answer(order: Order, spool: Spool) -> Planned | Parcel:
     from jackfit.operations import requests
 
     made = order.plan()
+    if made.resampling_seconds > order.limits.request_seconds:
+        raise InvalidInput(
+            f"The resampling would take about {made.resampling_seconds:,.0f} seconds, and a request"
+            f" has {order.limits.request_seconds:g} (JACKFIT_REQUEST_SECONDS). {AS_A_JOB}"
+        )
     if sum(made.costs) < _NOT_WORTH_SHARING:
-        return spool.parcel(requests.complete(made).model_dump_json().encode())
+        return spool.parcel(requests.complete(made))
     return Planned(spool.pack([made]), made.costs, made.units)
 
 
@@ -69,8 +75,11 @@ def run(plan: Parcel, chunks: Sequence[int], spool: Spool) -> Parcel:
 
 
 def merge(plan: Parcel, results: Sequence[Parcel], spool: Spool) -> Parcel:
-    answer = next(unpack(plan)).merge(chain.from_iterable(map(unpack, results)))
-    return spool.parcel(answer.model_dump_json().encode())
+    from jackfit.operations import requests
+
+    return spool.parcel(
+        requests.merged(next(unpack(plan)), chain.from_iterable(map(unpack, results)))
+    )
 
 
 def catalogue(name: str) -> BaseModel:

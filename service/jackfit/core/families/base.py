@@ -84,6 +84,7 @@ class Family(ABC):
     least_squares = False  # the pseudo-response is normal
     least_deviations = False  # it is Laplace
     plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
+    has_mean = True  # in closed form, where it exists
     mixes = True  # a mixture of it can be identified
     edges: tuple["Edge", ...] = ()
 

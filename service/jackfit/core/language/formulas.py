@@ -1,7 +1,8 @@
 """R's term algebra (Chambers and Hastie 1992, chapter 2): from a formula's text to its terms."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TypeAlias
 
 from jackfit.core.language import bases, expressions
@@ -63,6 +64,7 @@ class Sides:
     right: Node
 
 
+@lru_cache(maxsize=4096)
 def term_label(term: Term) -> str:
     return ":".join(map(show, term))
 
@@ -178,3 +180,15 @@ class _Algebra:
                 raise InvalidInput(f"{node.function}() takes one argument.")
         expressions.check(operand(node), self.columns)
         return node
+
+
+def subformulas(formula: Formula) -> Iterator[Formula]:
+    """Every choice of terms that keeps, with an interaction, the lesser terms within it."""
+    terms, sets = formula.terms, [frozenset(term) for term in formula.terms]
+    needs = [{j for j, lesser in enumerate(sets) if lesser < own} for own in sets]
+    pending: list[tuple[int, ...]] = [()]
+    while pending:
+        chosen = pending.pop()
+        yield replace(formula, terms=tuple(terms[k] for k in chosen))
+        after = range(chosen[-1] + 1 if chosen else 0, len(terms))
+        pending += [(*chosen, k) for k in reversed(after) if needs[k].issubset(chosen)]

@@ -1,0 +1,161 @@
+"""python -m benchmarks.calibration: the seeded simulations behind docs/choosing.md."""
+
+import numpy as np
+from scipy import stats
+
+from tests.operations.test_decisions import censored, continuous, counts
+from tests.support import fit, select, simulate
+
+TRIALS = 1000
+CRITERIA = ["aic", "aicc", "bic", "tic", "cv1", "jic", "ajic", "bjic"]
+TEN = [
+    "normal",
+    "logistic",
+    "cauchy",
+    "student_t",
+    "gumbel",
+    "gev",
+    "lognormal",
+    "gamma",
+    "weibull",
+    "loglogistic",
+]
+POLYNOMIALS = [
+    {"name": f"order {k}", "family": "normal", "formula": f"y ~ poly(x, {k})" if k else "y ~ 1"}
+    for k in range(5)
+]
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def p_values():
+    row("Data", "p <= 0.01", "p <= 0.05", "p <= 0.5")
+    for case in (continuous, counts, censored):
+        values = []
+        for seed in range(TRIALS):
+            data, family, fields = case(np.random.default_rng([2, seed]))
+            values.append(
+                fit(data, family, include="goodness_of_fit", seed=seed, **fields)[
+                    "goodness_of_fit"
+                ]["p_value"]
+            )
+        row(
+            case.__name__,
+            *(f"{np.mean(np.array(values) <= level):.1%}" for level in (0.01, 0.05, 0.5)),
+        )
+
+
+def delta_coverage(models, draw, n):
+    """How often two standard errors hold the mean, over all trials, of the difference in bjic."""
+    gaps, errors = np.empty((2, TRIALS))
+    for seed in range(TRIALS):
+        answer = select(draw(np.random.default_rng([3, seed]), n), models)
+        first, second = sorted(answer["models"], key=lambda model: model["name"])
+        gaps[seed] = first["scores"]["bjic"] - second["scores"]["bjic"]
+        errors[seed] = answer["models"][1]["delta_std_errors"]["bjic"]
+    return f"{np.mean(np.abs(gaps - gaps.mean()) < 2 * errors):.0%}"
+
+
+def quantile_coverage(family, truth, n):
+    held = []
+    for seed in range(TRIALS):
+        model = fit(
+            truth.rvs(n, random_state=np.random.default_rng([4, seed])),
+            family,
+            predict={"quantiles": 0.99},
+        )
+        own = (
+            model["predictions"]["rows"][0]["quantiles"][0]
+            if model["status"] == "ok"
+            else {"std_error": None}
+        )
+        held.append(
+            own["std_error"] is not None
+            and abs(own["estimate"] - truth.ppf(0.99)) < 2 * own["std_error"]
+        )
+    return f"{np.mean(held):.0%}"
+
+
+def coverage():
+    def line(rng, n):
+        return {"x": (x := rng.normal(size=n)), "y": rng.normal(2 * x)}
+
+    sizes = (20, 50, 200)
+    row("Two standard errors of", *(f"n = {n}" for n in sizes))
+    row(
+        "a delta, gamma against lognormal",
+        *(
+            delta_coverage(["gamma", "lognormal"], lambda rng, n: rng.gamma(3, size=n), n)
+            for n in sizes
+        ),
+    )
+    row(
+        "a delta, a true line against a parabola",
+        *(delta_coverage(POLYNOMIALS[1:3], line, n) for n in sizes),
+    )
+    for family, truth in (("gumbel", stats.gumbel_r()), ("gev", stats.genextreme(-0.15))):
+        row(
+            f"the 0.99 quantile of a {family}",
+            *(quantile_coverage(family, truth, n) for n in sizes),
+        )
+
+
+def choices():
+    x = {"x": {"family": "normal", "parameters": {"loc": 0, "scale": 1}}}
+    row("Truth", "n", *CRITERIA)
+    for title, family, parameters, models, right in (
+        (
+            "A line, among polynomials",
+            "normal",
+            {"loc": "2 * x", "scale": 1},
+            POLYNOMIALS,
+            "order 1",
+        ),
+        (
+            "A faint parabola",
+            "normal",
+            {"loc": "2 * x + 0.2 * x^2", "scale": 1},
+            POLYNOMIALS,
+            "order 2",
+        ),
+        (
+            "A line with Cauchy noise",
+            "cauchy",
+            {"loc": "2 * x", "scale": 1},
+            POLYNOMIALS,
+            "order 1",
+        ),
+        ("Weibull, among ten families", "weibull", {"scale": 1, "shape": 2}, TEN, "weibull"),
+        (
+            "GEV of shape 0.15, or Gumbel",
+            "gev",
+            {"loc": 0, "scale": 1, "shape": 0.15},
+            ["gev", "gumbel"],
+            "gev",
+        ),
+    ):
+        truth = {"family": family, "parameters": parameters}
+        study = simulate(
+            truth=truth,
+            covariates=x,
+            models=models,
+            sample_sizes=[20, 200],
+            trials=TRIALS,
+            seed=1,
+            criteria=CRITERIA,
+        )
+        for result in study["results"]:
+            row(
+                title,
+                result["n"],
+                *(f"{result['counts'][name][right] / TRIALS:.0%}" for name in CRITERIA),
+            )
+
+
+if __name__ == "__main__":
+    with np.errstate(all="ignore"):
+        for table in (choices, coverage, p_values):
+            table()
+            print()

@@ -1,0 +1,87 @@
+"""The `predict` part of a selection: new rows in the terms of the data that were fitted."""
+
+import numpy as np
+
+from jackfit.core.arrays import Array
+from jackfit.core.frame import Column, Factor, subset
+from jackfit.core.language.design import Designer
+from jackfit.core.observations import Bounds
+from jackfit.core.predictions import Question
+from jackfit.errors import InvalidInput, located, quoted, unknown
+from jackfit.limits import Limits
+from jackfit.operations.candidates import Entry, columns_read
+from jackfit.operations.observations import Observed
+from jackfit.schemas.selections import Predict, Truncation
+from jackfit.tables.columns import Table
+from jackfit.tables.inline import InlineTable
+
+_PLACE = "/predict/data"
+
+
+def question(
+    spec: Predict,
+    truncation: Truncation | None,
+    observed: Observed,
+    entries: list[Entry],
+    limits: Limits,
+) -> Question:
+    """Without new rows it is about the data's own, or about one row if they are all alike."""
+    data, reads = observed.data, columns_read(entries)
+    ends = (truncation.lower, truncation.upper) if truncation and spec.conditional else None
+    frame: dict[str, Column]
+    if spec.data is None:
+        alike = not reads and not any(isinstance(end, str) for end in ends or ())
+        rows = observed.rows[: 1 if alike else None]
+        count, index = len(rows), (slice(None), rows)
+        frame = {name: subset(column, index) for name, column in data.frame.items()}
+        window = data.truncation.map(lambda end: end[index]) if ends and data.truncation else None
+    else:
+        table = InlineTable(spec.data, limits, _PLACE)
+        count = table.n_rows
+        frame = {
+            name: _like(table, name, data.frame[name], as_labels)
+            for name, as_labels in reads.items()
+        }
+        window = ends and Bounds(_end(table, ends[0], -np.inf), _end(table, ends[1], np.inf))
+    numbers = count * len(entries) * (1 + len(spec.quantiles) + len(spec.exceedances))
+    limits.check(
+        "max_predictions", numbers, "predictions (rows x candidates x quantities)", "/predict"
+    )
+    designer = Designer(frame, count, fit=data.designer)
+    with located(_PLACE):
+        for entry in entries:
+            for formula in entry.candidate.formulas.values():
+                designer.width(formula)  # finds any level that the data lack
+    return Question(frame, count, window, spec.quantiles, spec.exceedances)
+
+
+def _present(table: Table, name: str) -> None:
+    if name not in table.names:
+        raise InvalidInput(f"The new rows need the column {quoted(name)}.", _PLACE)
+
+
+def _like(table: Table, name: str, fitted: Column, as_labels: bool) -> Column:
+    _present(table, name)
+    typed = table.usable(name, as_labels or isinstance(fitted, Factor))
+    if (missing := typed.missing).any():
+        row = int(missing.argmax())
+        raise InvalidInput(f"New row {row + 1} has no {quoted(name)}.", table.pointer(name, row))
+    column = typed.values(slice(None), as_labels and isinstance(fitted, Factor))
+    if not isinstance(fitted, Factor):
+        if isinstance(column, Factor):
+            raise InvalidInput(f"Column {quoted(name)} must hold numbers, as in the data.", _PLACE)
+        return column
+    own = column if isinstance(column, Factor) else Factor.of_numbers(column)
+    codes = {level: code for code, level in enumerate(fitted.levels)}
+    if strangers := [level for level in own.levels if level not in codes]:
+        raise InvalidInput(unknown(f"level of {quoted(name)}:", strangers[0], codes), _PLACE)
+    return Factor(np.array([codes[level] for level in own.levels])[own.codes], fitted.levels)
+
+
+def _end(table: Table, source: float | str | None, open_end: float) -> Array:
+    if not isinstance(source, str):
+        return np.full((1, table.n_rows), open_end if source is None else source)
+    _present(table, source)
+    if (numbers := table.usable(source, as_labels=False).numbers) is None:
+        raise InvalidInput(f"Column {quoted(source)} must hold numbers, as in the data.", _PLACE)
+    return np.where(np.isnan(numbers), open_end, numbers)[None]

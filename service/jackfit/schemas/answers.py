@@ -1,0 +1,174 @@
+"""The answer to a selection."""
+
+from typing import Literal
+
+from jackfit.schemas.base import Answer
+
+
+class Notice(Answer):
+    code: str
+    message: str
+
+
+class Estimate(Answer):
+    name: str
+    term: str | None
+    """With a term it is a coefficient on the link scale; without, it is on its own scale."""
+    component: int | None = None
+    """Of a mixture, from 1."""
+    estimate: float | None
+    """Null where it is infinite or not determined."""
+    std_error: float | None
+    jackknife_std_error: float | None
+
+
+class Accuracy(Answer):
+    refitted: int
+    """How many deletions were refitted."""
+    error_estimate: float
+    """Of the scores that use deletions. It is an estimate, not a bound."""
+
+
+class ScipyForm(Answer):
+    """`getattr(scipy.stats, name)(**arguments)` is the fit, before any truncation."""
+
+    name: str
+    arguments: dict[str, float | None]
+
+
+class Bootstrap(Answer):
+    monte_carlo_error: float | None
+    failed_resamples: int
+
+
+class Unit(Answer):
+    row: int | None
+    """As the caller sent it, from 1."""
+    group: str | None
+
+
+class Influential(Unit):
+    d: float | None
+    """What the other rows' log-likelihood gains by a refit without this one."""
+
+
+class Flip(Unit):
+    winner: str
+
+
+class QQ(Answer):
+    expected: list[float]
+    observed: list[float | None]
+
+
+class GoodnessOfFit(Answer):
+    kolmogorov_smirnov: float | None
+    cramer_von_mises: float | None
+    anderson_darling: float | None
+    qq: QQ
+    """Quantile residuals against normal quantiles."""
+    p_value: float | None
+    """Of the Anderson-Darling statistic, for the selected candidate alone."""
+    resamples: int | None
+
+
+class Pointwise(Answer):
+    log_likelihood: list[float | None]
+    d: list[float | None]
+    held_out: list[float | None]
+
+
+class PointwiseIndex(Answer):
+    rows: list[int] | None
+    groups: list[str] | None
+
+
+class Predicted(Answer):
+    estimate: float | None
+    std_error: float | None
+
+
+class Quantile(Predicted):
+    probability: float
+
+
+class Exceedance(Predicted):
+    threshold: float
+
+
+class PredictedRow(Answer):
+    mean: Predicted
+    quantiles: list[Quantile]
+    exceedances: list[Exceedance]
+
+
+class Predictions(Answer):
+    conditional: bool | None
+    """On the truncation; null if there is none."""
+    rows: list[PredictedRow]
+
+
+ByCriterion = dict[str, float | None]
+
+
+class ScoredModel(Answer):
+    name: str
+    family: str
+    status: Literal["ok", "failed"]
+    reason: str | None = None
+    n_parameters: int | None = None
+    log_likelihood: float | None = None
+    parameters: list[Estimate] = []
+    scores: ByCriterion
+    """Lower is better."""
+    deltas: ByCriterion
+    delta_std_errors: ByCriterion
+    weights: ByCriterion
+    """exp(-delta / 2), scaled to sum to 1. They are not probabilities of being right."""
+    accuracy: Accuracy | None = None
+    scipy: ScipyForm | None = None
+    bootstrap: dict[str, Bootstrap] | None = None
+    influence: list[Influential] | None = None
+    goodness_of_fit: GoodnessOfFit | None = None
+    pointwise: Pointwise | None = None
+    predictions: Predictions | None = None
+    warnings: list[Notice] = []
+
+
+class Skipped(Answer):
+    name: str
+    family: str
+    reason: str
+
+
+class RowKinds(Answer):
+    exact: int
+    right: int
+    left: int
+    interval: int
+
+
+class Selection(Answer):
+    n: int
+    dropped_rows: int
+    response: str
+    n_groups: int | None = None
+    censoring: RowKinds | None = None
+    resolution: float | None = None
+    select_by: str
+    selected: str | None
+    winners: dict[str, str | None]
+    close_calls: list[str]
+    """Others with a delta under 2, or under 10 and within two standard errors."""
+    models: list[ScoredModel]
+    """Best first, the failed ones last."""
+    skipped: list[Skipped] = []
+    """Members of a set whose support excludes the data."""
+    term_weights: dict[str, float] | None = None
+    """With `subsets`: the summed weight of the candidates that have each term."""
+    influence: dict[str, list[Flip]] | None = None
+    """By `aic` and by `bic`, the rows whose removal alone changes the winner."""
+    pointwise: PointwiseIndex | None = None
+    predictions: Predictions | None = None
+    """Averaged by the weights of `select_by`."""
+    warnings: list[Notice] = []
