@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import decisions, headline, kinds, studies
+from benchmarks import decisions, headline, interfaces, kinds, studies
 from tests.servers import Server
 
 SUITES = {
     suite.__name__: suite
-    for module in (headline, studies, kinds, decisions)
+    for module in (headline, studies, kinds, decisions, interfaces)
     for suite in module.SUITES
 }
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from jackfit.api.app import create_app
+from jackfit.server.app import create_app
 from jackfit.settings import Settings
 
 spec = create_app(Settings()).openapi()

@@ -1,5 +1,8 @@
 """Requests answered in this process, and calculations that share no code with the service."""
 
+import os
+import shutil
+
 import numpy as np
 import orjson
 import pytest
@@ -20,7 +23,7 @@ def encoded(request):
 
 def select(data, models=None, limits=None, **fields):
     body = encoded({"data": data, "models": models, **fields})
-    answer = orjson.loads(requests.complete(requests.plan(body, limits or Limits())))
+    answer = orjson.loads(requests.complete(requests.plan(body, limits or Limits()))[0])
     assert Selection.model_validate(answer).model_dump(exclude_unset=True) == answer
     return answer
 
@@ -98,4 +101,14 @@ def assert_matches(model, expected, within=1e-4):
 
 
 def simulate(**request):
-    return orjson.loads(requests.complete(requests.plan(encoded(request), Limits(), "simulation")))
+    return orjson.loads(
+        requests.complete(requests.plan(encoded(request), Limits(), "simulation"))[0]
+    )
+
+
+def needed(program, found=None):
+    """A program that a laptop may lack. CI may not."""
+    if found := found or shutil.which(program):
+        return str(found)
+    assert not os.environ.get("CI"), f"{program} is not installed"
+    return pytest.skip(f"{program} is not installed")

@@ -41,6 +41,10 @@ class StoreFull(JackfitError):
     """The disk or the caller's quota is full."""
 
 
+class DatasetNeeded(JackfitError):
+    """The request names a dataset, which the worker was not given. The message is its id."""
+
+
 class TooLarge(JackfitError):
     """A body or a file is past the size limit."""
 

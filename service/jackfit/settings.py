@@ -2,10 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from jackfit.errors import InvalidInput
 from jackfit.limits import Limits
 
 
@@ -29,3 +31,12 @@ class Settings(BaseSettings, Limits):
     def limits(self) -> Limits:
         """The part that workers need, without any secret."""
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+
+def read_settings(**given: Any) -> Settings:
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "".join(f"JACKFIT_{part}: ".upper() for part in map(str, fault["loc"][:1]))
+        raise InvalidInput(name + fault["msg"].removeprefix("Value error, ")) from None

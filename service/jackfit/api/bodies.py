@@ -1,22 +1,37 @@
-"""Request bodies. They are parsed in a worker, since parsing here would hold up every caller."""
+"""Bodies in and out. Workers parse and write them: doing so here would hold up every caller."""
 
+import re
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import anyio
-from fastapi import Request
+from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel
 
-from jackfit.errors import TooLarge
+from jackfit.api.service import Service
+from jackfit.errors import InvalidInput, TooLarge
 from jackfit.limits import Limits
-from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, content
+from jackfit.report.documents import Form
+from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, content, spool_in
+
+_MEDIA_TYPES: dict[Form, str] = {"json": "application/json", "html": "text/html", "csv": "text/csv"}
+OTHER_FORMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}, "text/csv": {}}}}
 
 
-async def receive(request: Request, limits: Limits, spool: Spool) -> Parcel:
+@asynccontextmanager
+async def received(request: Request, service: Service) -> AsyncIterator[tuple[Parcel, Spool]]:
+    with spool_in(service.scratch) as spool:
+        yield await _spooled(request, service.limits, spool), spool
+
+
+async def _spooled(request: Request, limits: Limits, spool: Spool) -> Parcel:
     too_large = TooLarge(limits.refusal("max_body_bytes", "The body's size in bytes"))
     if int(request.headers.get("content-length", 0)) > limits.max_body_bytes:
         raise too_large
     held, size, path = [], 0, None
-    async for piece in request.stream():
+    async for piece in _unpacked(request):
         held.append(piece)
         size += len(piece)
         if size > limits.max_body_bytes:
@@ -29,8 +44,43 @@ async def receive(request: Request, limits: Limits, spool: Spool) -> Parcel:
     return path or b"".join(held)
 
 
+async def _unpacked(request: Request) -> AsyncIterator[bytes]:
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
+        raise HTTPException(415, "The only Content-Encoding is gzip.")
+    inflater = zlib.decompressobj(wbits=31)
+    async for piece in request.stream():
+        if encoding == "identity":
+            yield piece
+        while encoding == "gzip" and piece:
+            if inflater.eof:  # a gzip file can be several, end to end
+                inflater = zlib.decompressobj(wbits=31)
+            try:
+                yield inflater.decompress(piece, 2**20)
+            except zlib.error:
+                raise InvalidInput("The body is not valid gzip.") from None
+            piece = inflater.unconsumed_tail or inflater.unused_data
+            await anyio.lowlevel.checkpoint()
+    if encoding == "gzip" and not inflater.eof:
+        raise InvalidInput("The gzip body is cut short.")
+
+
 async def loaded(parcel: Parcel) -> bytes:
     return parcel if isinstance(parcel, bytes) else await anyio.to_thread.run_sync(content, parcel)
+
+
+def accepted_form(request: Request) -> Form:
+    """JSON, unless the caller ranks another above it and above */*."""
+    ranks = {}
+    for option in request.headers.get("accept", "").lower().split(","):
+        quality = re.search(r";\s*q=(\d?\.?\d+)", option)
+        ranks[option.partition(";")[0].strip()] = float(quality[1]) if quality else 1
+    ranks.setdefault("application/json", max(ranks.get("*/*", 0) - 1e-6, 0))
+    return max(_MEDIA_TYPES, key=lambda form: ranks.get(_MEDIA_TYPES[form], 0))
+
+
+def response(body: bytes, form: Form) -> Response:
+    return Response(body, headers={"Vary": "Accept"}, media_type=_MEDIA_TYPES[form])
 
 
 def described(model: type[BaseModel]) -> dict[str, Any]:

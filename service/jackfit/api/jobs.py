@@ -5,12 +5,12 @@ from typing import Annotated
 
 import anyio
 from anyio.to_thread import run_sync as in_thread
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from jackfit.api import bodies
+from jackfit.api.caller import Calling
 from jackfit.api.problems import documented
-from jackfit.api.service import OwnJobs, Running
 from jackfit.errors import JackfitError
 from jackfit.schemas.answers import Selection
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
@@ -27,24 +27,28 @@ _QUIET_POLLS = 50  # between comments that keep a proxy from closing a quiet str
 
 @router.get("")
 def list_jobs(
-    jobs: OwnJobs, limit: Limit = 100, after: After = None, status: Status | None = None
+    caller: Calling, limit: Limit = 100, after: After = None, status: Status | None = None
 ) -> Jobs:
     """Jobs are kept until they are deleted."""
-    return jobs.page(limit, after, status)
+    return caller.jobs.page(limit, after, status)
 
 
 @router.get("/{job_id}")
-def read_job(job_id: str, jobs: OwnJobs) -> Job:
+def read_job(job_id: str, caller: Calling) -> Job:
     """Report a job's status and progress."""
-    return jobs.get(job_id)
+    return caller.jobs.get(job_id)
 
 
-@router.get("/{job_id}/result", response_model=Selection | Simulation, responses=documented(409))
-async def read_result(job_id: str, jobs: OwnJobs, service: Running) -> Response:
+@router.get(
+    "/{job_id}/result",
+    response_model=Selection | Simulation,
+    responses=documented(409, 504) | bodies.OTHER_FORMS,
+)
+async def read_result(job_id: str, request: Request, caller: Calling) -> Response:
     """409 until the job has succeeded."""
-    with spool_in(service.scratch) as spool:
-        _, result = await in_thread(jobs.result, job_id, spool)
-        return Response(await bodies.loaded(result), media_type="application/json")
+    with spool_in(caller.service.scratch) as spool:
+        form = bodies.accepted_form(request)
+        return bodies.response(await caller.result(job_id, form, spool), form)
 
 
 @router.get(
@@ -52,12 +56,12 @@ async def read_result(job_id: str, jobs: OwnJobs, service: Running) -> Response:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
-async def watch_job(job_id: str, jobs: OwnJobs, service: Running) -> Response:
+async def watch_job(job_id: str, caller: Calling) -> Response:
     """Server-sent events, each the whole job, until it ends."""
 
     async def events(job: Job) -> AsyncIterator[str]:
         shown, polls = None, 0
-        while not service.is_stopping():
+        while not caller.service.is_stopping():
             if job != shown:
                 yield f"data: {job.model_dump_json()}\n\n"
             elif not polls % _QUIET_POLLS:
@@ -67,25 +71,25 @@ async def watch_job(job_id: str, jobs: OwnJobs, service: Running) -> Response:
             shown, polls = job, polls + 1
             await anyio.sleep(min(0.005 * polls, 0.25))
             try:
-                job = await in_thread(jobs.get, job_id)
+                job = await in_thread(caller.jobs.get, job_id)
             except JackfitError:  # a client that reconnects gets the reason
                 return
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    first = await in_thread(jobs.get, job_id)
+    first = await in_thread(caller.jobs.get, job_id)
     return StreamingResponse(events(first), media_type="text/event-stream", headers=headers)
 
 
 @router.post("/{job_id}/cancel", responses=documented(409))
-def cancel_job(job_id: str, jobs: OwnJobs, service: Running) -> Job:
+def cancel_job(job_id: str, caller: Calling) -> Job:
     """Stop a job and free its workers. 409 if it has already succeeded or failed."""
-    job = jobs.cancel(job_id)
-    service.wake_runner()
+    job = caller.jobs.cancel(job_id)
+    caller.service.wake_runner()
     return job
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(job_id: str, jobs: OwnJobs, service: Running) -> None:
+def delete_job(job_id: str, caller: Calling) -> None:
     """Remove a job and its result, stopping it if it runs."""
-    jobs.delete(job_id)
-    service.wake_runner()
+    caller.jobs.delete(job_id)
+    caller.service.wake_runner()

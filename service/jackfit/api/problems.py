@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -15,7 +15,7 @@ from jackfit.schemas.problems import Problem, problem
 MEDIA_TYPE = "application/problem+json"
 
 
-def _document(error: Exception) -> Problem:
+def document_of(error: Exception) -> Problem:
     if isinstance(error, HTTPException):
         status = error.status_code
         return Problem(title=HTTPStatus(status).phrase, status=status, detail=error.detail)
@@ -26,20 +26,12 @@ def _document(error: Exception) -> Problem:
 
 
 def problem_response(error: Exception) -> Response:
-    document = _document(error)
+    document = document_of(error)
     headers: Mapping[str, str] = getattr(error, "headers", None) or {}
     if document.status in (429, 503):
         headers = {"Retry-After": "1", **headers}
     body = document.model_dump_json(exclude_none=True)
     return Response(body, document.status, headers, MEDIA_TYPE)
-
-
-def install(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> Response:
-        return problem_response(error)
-
-    for kind in (errors.JackfitError, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, handle)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

@@ -20,7 +20,7 @@ from jackfit.jobs.runner import Runner, build
 from jackfit.limits import Limits
 from jackfit.settings import Settings
 from jackfit.store.database import Database
-from jackfit.store.jobs import JobStore
+from jackfit.store.datasets import Cache
 from jackfit.store.leases import Leases
 from jackfit.workers.pool import Pool
 
@@ -30,6 +30,7 @@ class Service:
     limits: Limits
     pool: Pool
     database: Database
+    cache: Cache
     scratch: Path
     wake_runner: Callable[[], object]
     is_stopping: Callable[[], bool]
@@ -44,11 +45,18 @@ async def running(settings: Settings, is_stopping: Callable[[], bool]) -> AsyncI
         database = await in_thread(Database, settings.store_url())
     leases = Leases(database, settings.lease_seconds, build())
     with _scratch(settings.data_dir / "scratch") as scratch, start_blocking_portal() as portal:
-        runner = portal.call(Runner, leases, limits, settings.workers, scratch)
+        cache = Cache(database, scratch / "datasets")
+        runner = portal.call(Runner, leases, cache, limits, settings.workers, scratch)
         serving = portal.start_task_soon(runner.serve)
         try:
             yield Service(
-                limits, pool, database, scratch, partial(portal.call, runner.wake), is_stopping
+                limits,
+                pool,
+                database,
+                cache,
+                scratch,
+                partial(portal.call, runner.wake),
+                is_stopping,
             )
         finally:
             serving.cancel()
@@ -88,10 +96,3 @@ async def _service(request: Request) -> Service:
 
 
 Running = Annotated[Service, Depends(_service)]
-
-
-async def _jobs(service: Running) -> JobStore:
-    return JobStore(service.database, service.limits, "")
-
-
-OwnJobs = Annotated[JobStore, Depends(_jobs)]

@@ -16,6 +16,7 @@ import jackfit
 from jackfit.errors import JackfitError, Unavailable, WorkerFailed
 from jackfit.limits import Limits
 from jackfit.schemas.problems import problem
+from jackfit.store.datasets import Cache
 from jackfit.store.jobs import CHUNKS, REQUEST
 from jackfit.store.leases import Lease, LeaseLost, Leases
 from jackfit.workers import tasks
@@ -41,9 +42,9 @@ def spare_seed(job_id: str) -> int:
 
 
 class Runner:
-    def __init__(self, leases: Leases, limits: Limits, workers: int, scratch: Path):
+    def __init__(self, leases: Leases, cache: Cache, limits: Limits, workers: int, scratch: Path):
         self._leases, self._limits, self._scratch = leases, limits, scratch
-        self._workers = workers
+        self._cache, self._workers = cache, workers
         # A spare for each worker, so that a job whose chunks are long cannot hold them all.
         self._pool = Pool(2 * workers, background=True)
         self._active: dict[Lease, anyio.CancelScope] = {}
@@ -99,7 +100,10 @@ class Runner:
     async def _run(self, lease: Lease, spool: Spool) -> None:
         leases, run = self._leases, self._pool.run
         body = await in_thread(leases.read, lease, REQUEST, spool)
-        order = tasks.Order(lease.kind, body, self._limits, spare_seed(lease.job_id))
+        table = (
+            await in_thread(self._cache.lend, lease.dataset_id, spool) if lease.dataset_id else None
+        )
+        order = tasks.Order(lease.kind, body, self._limits, spare_seed(lease.job_id), table)
         planned = await _persistently(partial(run, tasks.plan, order, spool))
 
         async def do(chunk: int) -> None:
@@ -110,7 +114,9 @@ class Runner:
         pending = set(range(len(planned.costs))) - lease.saved
         await each(sorted(pending, key=lambda chunk: -planned.costs[chunk]), do, self._workers)
         results = await in_thread(leases.read, lease, CHUNKS, spool)
-        result = await _persistently(partial(run, tasks.merge, planned.plan, [results], spool))
+        result = await _persistently(
+            partial(run, tasks.merge, planned.plan, [results], True, spool)
+        )
         await in_thread(leases.succeed, lease, result)
 
 

@@ -21,5 +21,5 @@ class Plan(Protocol):
 
     def run(self, chunk: int) -> Any: ...
 
-    def merge(self, results: Iterable[Any]) -> dict[str, Any]:
-        """From the result of every chunk, in any order."""
+    def merge(self, results: Iterable[Any], drawn: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The answer and any plot data, from the result of every chunk, in any order."""

@@ -19,6 +19,7 @@ from jackfit.operations import costs
 from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
 from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
 from jackfit.operations.extras import Extras
+from jackfit.operations.figures import figures
 from jackfit.operations.observations import Observed, observe
 from jackfit.operations.predicting import question
 from jackfit.operations.reader import Reader
@@ -48,7 +49,9 @@ class SelectionPlan:
     def run(self, chunk: int) -> list[Outcome | Failure]:
         return outcomes(self.chunks[chunk], self.observed.data, self.wanted)
 
-    def merge(self, results: Iterable[list[Outcome | Failure]]) -> Answer:
+    def merge(
+        self, results: Iterable[list[Outcome | Failure]], drawn: bool
+    ) -> tuple[Answer, Answer]:
         data, criteria = self.observed.data, self.wanted.criteria
         by_name = sorted(chain.from_iterable(results), key=lambda result: result.candidate.name)
         fitted = [result for result in by_name if isinstance(result, Outcome)]
@@ -85,7 +88,7 @@ class SelectionPlan:
             extras.p_value(self.wanted.resampling.seed)
         if self.wanted.question:
             extras.predictions(self.wanted.question)
-        return answer
+        return answer, figures(comparison) if drawn else {}
 
 
 def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPlan:

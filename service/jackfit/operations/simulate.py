@@ -73,7 +73,9 @@ class SimulationPlan:
         )
         return own.n, sum(tallies, next(tallies))
 
-    def merge(self, results: Iterable[tuple[int, Tally]]) -> dict[str, Any]:
+    def merge(
+        self, results: Iterable[tuple[int, Tally]], drawn: bool
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
         totals: dict[int, Tally] = {}
         for n, part in results:
             totals[n] = totals[n] + part if n in totals else part
@@ -83,7 +85,7 @@ class SimulationPlan:
             trials=self.trials,
             results=sizes,
             warnings=[Notice(**vars(note)) for note in self.notes],
-        ).model_dump()
+        ).model_dump(), {}
 
     def _size_result(self, n: int, total: Tally) -> SizeResult:
         names = [candidate.name for candidate in self.candidates]

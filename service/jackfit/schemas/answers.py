@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from jackfit.schemas.base import Answer
+from jackfit.schemas.base import Answer, Displayed
 
 
 class Notice(Answer):
@@ -148,7 +148,7 @@ class RowKinds(Answer):
     interval: int
 
 
-class Selection(Answer):
+class Selection(Displayed):
     n: int
     dropped_rows: int
     response: str

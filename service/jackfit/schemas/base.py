@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from jackfit.errors import InvalidInput, unknown
+from jackfit.schemas.tabular import notebook_html
 
 
 class Request(BaseModel):
@@ -22,6 +23,13 @@ def one_or_many(item: Any) -> BeforeValidator:
         lambda value: value if value is None or isinstance(value, list | tuple) else [value],
         json_schema_input_type=list[item] | item,
     )
+
+
+class Displayed(Answer):
+    """An answer that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.model_dump())
 
 
 Word = Annotated[str, Field(min_length=1, max_length=500)]

@@ -19,6 +19,12 @@ class Problem(Answer):
     detail: str
     errors: list[Fault] | None = None
 
+    def explanation(self) -> str:
+        faults = [
+            f"{f.detail} (at {f.pointer})" if f.pointer else f.detail for f in self.errors or []
+        ]
+        return " ".join(faults) or self.detail
+
 
 _STATUSES: dict[type[Exception], int] = {
     errors.NotFound: 404,

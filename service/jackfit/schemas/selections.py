@@ -88,8 +88,10 @@ class Predict(Request):
 class SelectionRequest(Scoring):
     model_config = ConfigDict(json_schema_extra={"examples": EXAMPLES})
 
-    data: Data
+    data: Data = None
     """Columns, a list of row objects, or a bare list of numbers (the column `y`)."""
+    dataset: Word | None = None
+    """An uploaded dataset's id, in place of `data`."""
     response: Word | None = None
     """The column to model. Optional when there is one column or the formulas name it."""
     models: Models | None = None

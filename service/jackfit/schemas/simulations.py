@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 
 from jackfit.schemas.answers import Notice
-from jackfit.schemas.base import Answer, Request, Word, one_or_many
+from jackfit.schemas.base import Answer, Displayed, Request, Word, one_or_many
 from jackfit.schemas.candidates import Models, NumberOrText, Scoring
 
 SampleSize = Annotated[int, Field(ge=2)]
@@ -59,7 +59,7 @@ class SizeResult(Answer):
     """By criterion, the trials in which a fitted candidate had no score."""
 
 
-class Simulation(Answer):
+class Simulation(Displayed):
     seed: int
     trials: int
     results: list[SizeResult]

@@ -1,6 +1,6 @@
 """Large values, stored in parts under a holder (a job or a dataset) and a name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
@@ -31,8 +31,8 @@ def pieces(connection: sa.Connection, holder: str, prefix: str) -> Iterator[byte
         yield from rows.scalars()
 
 
-def gathered(source: Iterable[bytes], spool: Spool) -> Parcel:
-    held, stream = bytearray(), iter(source)
+def read(connection: sa.Connection, holder: str, prefix: str, spool: Spool) -> Parcel:
+    held, stream = bytearray(), pieces(connection, holder, prefix)
     for piece in stream:
         held += piece
         if len(held) > IN_MEMORY:

@@ -85,6 +85,15 @@ class Database:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
             yield connection
 
+    def page(
+        self, query: sa.Select[Any], key: sa.Column[str], limit: int, after: str | None
+    ) -> tuple[list[sa.Row[Any]], str | None]:
+        """Newest first, with the key at which the next page begins."""
+        with self.reading() as connection:
+            query = query.where(key < after) if after else query
+            rows = list(connection.execute(query.order_by(key.desc()).limit(limit + 1)))
+        return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
+
     def check(self) -> None:
         with self.reading() as connection:
             connection.exec_driver_sql("SELECT 1 FROM jobs LIMIT 1")

@@ -9,12 +9,13 @@ from jackfit.errors import Conflict, InvalidInput, NotFound, TooMany
 from jackfit.limits import Limits
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Kind, Progress, Status
 from jackfit.schemas.problems import Problem
-from jackfit.store import blobs
+from jackfit.store import blobs, datasets
 from jackfit.store.database import Database
 from jackfit.store.tables import jobs
 from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.tasks import Result
 
-REQUEST, CHUNKS, RESULT = "request", "chunk:", "result"
+REQUEST, CHUNKS = "request", "chunk:"
 
 
 def _job(row: sa.Row[Any]) -> Job:
@@ -37,6 +38,7 @@ class Submission:
     digest: str
     total: int
     idempotency_key: str | None
+    dataset_id: str | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class JobStore:
                 if row.digest != new.digest:
                     raise InvalidInput("This Idempotency-Key was used for a different request.")
                 return _job(row)
+            if new.dataset_id:
+                datasets.visible(connection, self.owner, new.dataset_id)
             waiting = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
             if connection.execute(waiting).scalar_one() >= self.limits.max_waiting_jobs:
                 raise TooMany(self.limits.refusal("max_waiting_jobs", "One more waiting job"))
@@ -75,6 +79,7 @@ class JobStore:
                     idempotency_key=new.idempotency_key,
                     digest=new.digest,
                     leased_until=0,
+                    dataset_id=new.dataset_id,
                 )
             )
             blobs.write(connection, new.id, REQUEST, new.request)
@@ -85,22 +90,23 @@ class JobStore:
             return _job(self._row(connection, job_id))
 
     def page(self, limit: int, after: str | None, status: Status | None) -> Jobs:
-        query = jobs.select().where(jobs.c.owner == self.owner).order_by(jobs.c.id.desc())
-        if after:
-            query = query.where(jobs.c.id < after)
-        if status:
-            query = query.where(jobs.c.status == status)
-        with self.database.reading() as connection:
-            found = [_job(row) for row in connection.execute(query.limit(limit + 1))]
-        return Jobs(jobs=found[:limit], next=found[limit - 1].id if len(found) > limit else None)
+        query = jobs.select().where(jobs.c.owner == self.owner)
+        query = query.where(jobs.c.status == status) if status else query
+        rows, following = self.database.page(query, jobs.c.id, limit, after)
+        return Jobs(jobs=list(map(_job, rows)), next=following)
 
-    def result(self, job_id: str, spool: Spool) -> tuple[Job, Parcel]:
+    def request(self, job_id: str, spool: Spool) -> Parcel:
+        with self.database.reading() as connection:
+            self._row(connection, job_id)
+            return blobs.read(connection, job_id, REQUEST, spool)
+
+    def result(self, job_id: str, spool: Spool) -> Result:
         with self.database.reading() as connection:
             job = _job(self._row(connection, job_id))
             if job.status != "succeeded":
                 cause = f" {job.error.detail}" if job.error else ""
                 raise Conflict(f"The job has no result: its status is {job.status}.{cause}")
-            return job, blobs.gathered(blobs.pieces(connection, job_id, RESULT), spool)
+            return Result(*(blobs.read(connection, job_id, name, spool) for name in Result._fields))
 
     def cancel(self, job_id: str) -> Job:
         with self.database.writing() as connection:
@@ -113,6 +119,7 @@ class JobStore:
             if job.status != "cancelled":
                 raise Conflict(f"The job has already {job.status}.")
             blobs.delete(connection, job_id, CHUNKS)
+            datasets.sweep(connection)
             return job
 
     def delete(self, job_id: str) -> None:
@@ -120,3 +127,4 @@ class JobStore:
             self._row(connection, job_id)
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
             blobs.delete(connection, job_id)
+            datasets.sweep(connection)

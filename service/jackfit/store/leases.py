@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from jackfit.errors import JackfitError
 from jackfit.schemas.jobs import UNFINISHED, Kind
 from jackfit.schemas.problems import Problem
-from jackfit.store import blobs
+from jackfit.store import blobs, datasets
 from jackfit.store.database import Database
-from jackfit.store.jobs import CHUNKS, RESULT
+from jackfit.store.jobs import CHUNKS
 from jackfit.store.tables import jobs
 from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.tasks import Result
 
 
 class LeaseLost(JackfitError):
@@ -26,6 +27,7 @@ class Lease:
     token: str
     job_id: str
     kind: Kind
+    dataset_id: str | None
     saved: frozenset[int]  # the chunks that were already done
 
 
@@ -56,7 +58,11 @@ class Leases:
                 )
             saved = blobs.names(connection, job.id, CHUNKS)
         return Lease(
-            token, job.id, job.kind, frozenset(int(name.removeprefix(CHUNKS)) for name in saved)
+            token,
+            job.id,
+            job.kind,
+            job.dataset_id,
+            frozenset(int(name.removeprefix(CHUNKS)) for name in saved),
         )
 
     def renew(self, tokens: Collection[str]) -> set[str]:
@@ -73,15 +79,16 @@ class Leases:
 
     def read(self, lease: Lease, prefix: str, spool: Spool) -> Parcel:
         with self.database.reading() as connection:
-            return blobs.gathered(blobs.pieces(connection, lease.job_id, prefix), spool)
+            return blobs.read(connection, lease.job_id, prefix, spool)
 
     def save(self, lease: Lease, chunk: int, result: Parcel, units: int) -> None:
         with self._holding(lease, done=jobs.c.done + units) as connection:
             blobs.write(connection, lease.job_id, f"{CHUNKS}{chunk:09}", result)
 
-    def succeed(self, lease: Lease, result: Parcel) -> None:
+    def succeed(self, lease: Lease, result: Result) -> None:
         with self._ending(lease, status="succeeded") as connection:
-            blobs.write(connection, lease.job_id, RESULT, result)
+            for name, part in result._asdict().items():
+                blobs.write(connection, lease.job_id, name, part)
 
     def fail(self, lease: Lease, error: Problem) -> None:
         with self._ending(lease, status="failed", error=error.model_dump_json()):
@@ -91,6 +98,8 @@ class Leases:
     def _ending(self, lease: Lease, **values: object) -> Iterator[sa.Connection]:
         with self._holding(lease, finished_at=self.database.now, **values) as connection:
             blobs.delete(connection, lease.job_id, CHUNKS)
+            if lease.dataset_id:
+                datasets.sweep(connection)
             yield connection
 
     @contextmanager

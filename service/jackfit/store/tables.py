@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -32,9 +33,22 @@ jobs = Table(
     Column("lease", String(32)),  # the token of the runner's claim
     Column("leased_until", Double, nullable=False),
     Column("build", String(64)),  # of the code that made the saved chunks
+    Column("dataset_id", String(32)),
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_status", "status"),
     Index("jobs_by_key", "owner", "idempotency_key", unique=True),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("owner", String(64), nullable=False),
+    Column("name", String(255)),
+    Column("contents", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("deleted", Boolean, nullable=False),
+    Index("datasets_by_owner", "owner", "id"),
 )
 
 # Every large value, in pieces, so that none is ever whole in the server's memory.

@@ -11,7 +11,6 @@ from jackfit.tables.columns import TypedColumn
 
 Decimal = Literal[".", ","]
 MISSING = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null"]
-_TRUTH = {"true": 1.0, "false": 0.0}
 _CURRENCY = r"[$€£¥₹]"
 _SPACES = r"[ '’\u00a0\u2009\u202f]"
 
@@ -33,10 +32,14 @@ def as_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:
     """Null where a cell is not a number with this decimal mark."""
     point, comma = (r"\.", ",") if decimal == "." else (",", r"\.")
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{comma}\d{{2}})*{comma}\d{{3}}|{_SPACES}\d{{3}})+)"
-    number = rf"^[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?%?$"
+    plain = rf"(?:\d+(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+    number = rf"^[-+]?(?:{plain}|{whole}(?:{point}\d*)?)%?$"
     bare = (
         pl.first()
+        .str.replace_all("[⁰¹²³⁴-⁹]", "^")  # or the next step would read 10² as 102
+        .str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
+        .str.replace(r"^([\d.,]+)-$", "-${1}")
         .str.replace(rf"^([-+(]?)\s*{_CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*{_CURRENCY}$", "")
         .str.replace(r"\s+%$", "%")
@@ -50,21 +53,27 @@ def as_numbers(text: pl.Series, decimal: Decimal) -> pl.Series:
 
 
 def read_text(
-    name: str, text: pl.Series, decimal: Decimal | None = None, trust_point: bool = True
+    name: str,
+    text: pl.Series,
+    decimal: Decimal | None = None,
+    trust_point: bool = True,
+    lines: pl.Series | None = None,
 ) -> Reading:
     """Without `trust_point`, 1.234 is as ambiguous as 1,234 always is."""
-    if decimal != "," and trust_point:
-        # The usual case in one pass.
-        plain = text.head(100).cast(pl.Float64, strict=False)
-        if plain.null_count() == text.head(100).null_count():
+    if decimal != ",":  # the usual case, in one pass
+        head = text.head(1000)
+        if head.cast(pl.Float64, strict=False).null_count() == head.null_count():
             plain = text.cast(pl.Float64, strict=False)
-            if plain.null_count() == text.null_count() and not plain.is_infinite().any():
-                proof = text.head(1000).str.contains(r"\.(\d{1,2}|\d{4,})$|^-?0\.").any()
+            proof = head.str.contains(r"\.(\d{1,2}|\d{4,})$|^-?0\.").any()
+            clear = proof or not text.str.contains(".", literal=True).any()
+            if plain.null_count() == text.null_count() and not plain.is_infinite().any() and clear:
                 return Reading(_numbers(plain, text), "." if proof else None)
     text = cleaned(text)
     distinct = text.drop_nulls().unique(maintain_order=True)
-    if distinct.head(7).str.to_lowercase().is_in(list(_TRUTH)).all() and len(distinct) < 7:
-        truths = text.str.to_lowercase().replace_strict(_TRUTH, return_dtype=pl.Float64)
+    if distinct.is_empty():
+        return Reading(TypedColumn(np.full(len(text), np.nan)))
+    if distinct.head(7).str.to_lowercase().is_in(["true", "false"]).all() and len(distinct) < 7:
+        truths = (text.str.to_lowercase() == "true").cast(pl.Float64)
         return Reading(TypedColumn(truths.to_numpy()))
     marks: list[Decimal] = [decimal] if decimal else [".", ","]
     readings = {mark: as_numbers(distinct, mark) for mark in marks}
@@ -73,14 +82,23 @@ def read_text(
         best = min(readings.values(), key=pl.Series.null_count)
         if best.null_count() == len(best):
             return Reading(_labels(text))
+        if (
+            len(marks) > 1
+            and (readings["."].is_finite() | readings[","].is_finite()).fill_null(False).all()
+        ):
+            odd = distinct.filter(best.is_null())[0]
+            return Reading(
+                _doubted(name, text, lines, odd, "has another decimal mark than the rest.")
+            )
         word = distinct.filter(~best.is_finite().fill_null(False))[0]
         advice = (
             "Correct it, or leave the cell empty if it is missing. If the column holds categories,"
             " put it inside factor()."
         )
-        return Reading(_doubted(name, text, word, f"is not a number like the others. {advice}"))
-    numbers = readings[whole[0]]
-    column = _numbers(text.replace_strict(distinct, numbers, default=None), text)
+        return Reading(
+            _doubted(name, text, lines, word, f"is not a number like the others. {advice}")
+        )
+    column = _numbers(text.replace_strict(distinct, readings[whole[0]], default=None), text)
     if len(whole) == 1:
         return Reading(column, None if decimal else whole[0])
     unclear = distinct.filter(readings["."] != readings[","])
@@ -92,7 +110,7 @@ def read_text(
         "could have a decimal mark or a thousands separator. Write the numbers without"
         " separators or, for a file, set decimal to '.' or ','."
     )
-    return Reading(_doubted(name, text, unclear[0], advice), doubtful=True)
+    return Reading(_doubted(name, text, lines, unclear[0], advice), doubtful=True)
 
 
 def _numbers(numbers: pl.Series, text: pl.Series) -> TypedColumn:
@@ -103,13 +121,16 @@ def _numbers(numbers: pl.Series, text: pl.Series) -> TypedColumn:
 
 
 def _labels(text: pl.Series) -> TypedColumn:
-    text = text.str.normalize("NFC")
+    text = text.str.normalize("NFC").str.replace_all(r"[\u00a0\u202f]", " ")
     levels = text.drop_nulls().unique().sort()
     codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(-1)
     return TypedColumn(codes=codes.to_numpy().astype(np.intp), levels=tuple(levels))
 
 
-def _doubted(name: str, text: pl.Series, cell: str, why: str) -> TypedColumn:
+def _doubted(
+    name: str, text: pl.Series, lines: pl.Series | None, cell: str, why: str
+) -> TypedColumn:
     row = int((text == cell).arg_true()[0])
-    problem = f"In column {quoted(name)}, row {row + 1}, {quoted(cell)} {why}"
+    line = "" if lines is None else f" (line {lines[row]})"
+    problem = f"In column {quoted(name)}, row {row + 1}{line}, {quoted(cell)} {why}"
     return replace(_labels(text), problem=problem, problem_row=row)

@@ -1,7 +1,7 @@
 """Answer a request: plan it, share its chunks among the workers, and merge."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 
@@ -10,7 +10,7 @@ import anyio
 from jackfit.errors import TimedOut
 from jackfit.limits import AS_A_JOB, Limits
 from jackfit.workers import tasks
-from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.parcels import Spool
 from jackfit.workers.pool import Pool, each
 
 _TURN = 0.1  # seconds that a task should hold a worker, so that other requests get theirs
@@ -38,15 +38,28 @@ def time_limit(limits: Limits) -> Iterator[None]:
         )
 
 
-async def answer(pool: Pool, order: tasks.Order, spool: Spool) -> Parcel:
-    with time_limit(order.limits):
-        planned = await pool.run(tasks.plan_or_answer, order, spool)
-        if not isinstance(planned, tasks.Planned):
-            return planned
-        results = []
+async def answer(pool: Pool, order: tasks.Order, drawn: bool, spool: Spool) -> tasks.Result:
+    planned = await pool.run(tasks.plan_or_answer, order, drawn, spool)
+    return (
+        await carry_out(pool, planned, drawn, spool)
+        if isinstance(planned, tasks.Planned)
+        else planned
+    )
 
-        async def run(chunks: list[int]) -> None:
-            results.append(await pool.run(tasks.run, planned.plan, chunks, spool))
 
-        await each(shares(planned.costs, pool.size), run, pool.size)
-        return await pool.run(tasks.merge, planned.plan, results, spool)
+async def carry_out(
+    pool: Pool,
+    planned: tasks.Planned,
+    drawn: bool,
+    spool: Spool,
+    advance: Callable[[int], object] = int,
+) -> tasks.Result:
+    """`advance` is told of each step of progress."""
+    results = []
+
+    async def run(chunks: list[int]) -> None:
+        results.append(await pool.run(tasks.run, planned.plan, chunks, spool))
+        advance(sum(planned.units[chunk] for chunk in chunks))
+
+    await each(shares(planned.costs, pool.size), run, pool.size)
+    return await pool.run(tasks.merge, planned.plan, results, drawn, spool)

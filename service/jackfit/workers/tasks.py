@@ -6,12 +6,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import BaseModel
 
 from jackfit.errors import InvalidInput
 from jackfit.limits import AS_A_JOB, Limits
+from jackfit.report.documents import Form, rendered
+from jackfit.schemas.datasets import Contents, ReadOptions
 from jackfit.schemas.jobs import Kind
 from jackfit.workers.parcels import Parcel, Spool, content, opened, unpack
 
@@ -29,11 +32,17 @@ class Order:
     body: Parcel
     limits: Limits
     spare_seed: int = 0
+    dataset: Path | None = None
 
     def plan(self) -> "Plan":
         from jackfit.operations import requests
 
-        return requests.plan(content(self.body), self.limits, self.kind, self.spare_seed)
+        table = None
+        if self.dataset:
+            from jackfit.tables.arrow import StoredTable
+
+            table = StoredTable(self.dataset)
+        return requests.plan(content(self.body), self.limits, self.kind, self.spare_seed, table)
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,11 @@ class Planned:
     plan: Parcel
     costs: Sequence[float]
     units: Sequence[int]
+
+
+class Result(NamedTuple):
+    answer: Parcel
+    figures: Parcel
 
 
 def check(order: Order) -> tuple[int, str]:
@@ -55,7 +69,7 @@ def plan(order: Order, spool: Spool) -> Planned:
     return Planned(spool.pack([made]), made.costs, made.units)
 
 
-def plan_or_answer(order: Order, spool: Spool) -> Planned | Parcel:
+def plan_or_answer(order: Order, drawn: bool, spool: Spool) -> Planned | Result:
     """The answer itself, if sharing the work out would take longer than doing it."""
     from jackfit.operations import requests
 
@@ -65,8 +79,8 @@ def plan_or_answer(order: Order, spool: Spool) -> Planned | Parcel:
             f"The resampling would take about {made.resampling_seconds:,.0f} seconds, and a request"
             f" has {order.limits.request_seconds:g} (JACKFIT_REQUEST_SECONDS). {AS_A_JOB}"
         )
-    if sum(made.costs) < _NOT_WORTH_SHARING:
-        return spool.parcel(requests.complete(made))
+    if sum(made.costs) + made.resampling_seconds < _NOT_WORTH_SHARING:
+        return Result(*map(spool.parcel, requests.complete(made, drawn)))
     return Planned(spool.pack([made]), made.costs, made.units)
 
 
@@ -74,12 +88,23 @@ def run(plan: Parcel, chunks: Sequence[int], spool: Spool) -> Parcel:
     return spool.pack(map(next(unpack(plan)).run, chunks))
 
 
-def merge(plan: Parcel, results: Sequence[Parcel], spool: Spool) -> Parcel:
+def merge(plan: Parcel, results: Sequence[Parcel], drawn: bool, spool: Spool) -> Result:
     from jackfit.operations import requests
 
-    return spool.parcel(
-        requests.merged(next(unpack(plan)), chain.from_iterable(map(unpack, results)))
-    )
+    each = chain.from_iterable(map(unpack, results))
+    return Result(*map(spool.parcel, requests.merged(next(unpack(plan)), each, drawn)))
+
+
+def render(result: Result, form: Form, spool: Spool) -> Parcel:
+    return spool.parcel(rendered(content(result.answer), content(result.figures), form))
+
+
+def convert(
+    body: Parcel, media_type: str, options: ReadOptions, limits: Limits, target: Path
+) -> tuple[Contents, str | None]:
+    from jackfit.operations import datasets
+
+    return datasets.convert(content(body), media_type, options, limits, target)
 
 
 def catalogue(name: str) -> BaseModel:
@@ -92,10 +117,8 @@ def catalogue(name: str) -> BaseModel:
 def warm() -> None:
     """Import and exercise the common paths, so that the first caller does not pay for it."""
     from jackfit.operations import requests
-    from jackfit.schemas import selections, simulations
+    from jackfit.schemas import selections
 
-    worded = {"data": {"y": ["no", "yes", "yes"]}}
-    for request in (selections.EXAMPLES[0], worded):
+    for request in (selections.EXAMPLES[0], {"data": ["no", "yes", "yes"]}):
         requests.complete(Order("selection", json.dumps(request).encode(), Limits()).plan())
-    Order("simulation", json.dumps(simulations.EXAMPLE).encode(), Limits()).plan()
     gc.freeze()

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("lease", sa.String(32)),
         sa.Column("leased_until", sa.Double, nullable=False),
         sa.Column("build", sa.String(64)),
+        sa.Column("dataset_id", sa.String(32)),
         sa.Index("jobs_by_owner", "owner", "id"),
         sa.Index("jobs_by_status", "status"),
         sa.Index("jobs_by_key", "owner", "idempotency_key", unique=True),
@@ -34,4 +35,14 @@ def upgrade() -> None:
         sa.Column("name", sa.String(32), primary_key=True),
         sa.Column("position", sa.Integer, primary_key=True),
         sa.Column("content", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "datasets",
+        sa.Column("id", sa.String(32), primary_key=True),
+        sa.Column("owner", sa.String(64), nullable=False),
+        sa.Column("name", sa.String(255)),
+        sa.Column("contents", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("deleted", sa.Boolean, nullable=False),
+        sa.Index("datasets_by_owner", "owner", "id"),
     )

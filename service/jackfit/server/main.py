@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from jackfit.api.app import create_app
+from jackfit.server.app import create_app
 from jackfit.settings import Settings
 
 

@@ -1,0 +1,95 @@
+"""The `jackfit` command. Only argparse loads before the arguments are known, so help is quick."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from jackfit import __version__
+
+_EPILOG = (
+    "Exit codes: 0 done, 1 failed, 2 bad input, 3 no model could be selected, 130 interrupted."
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="jackfit", description="Which statistical model do the data support?", epilog=_EPILOG
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(
+        name: str, summary: str, *parents: argparse.ArgumentParser
+    ) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=summary, parents=parents, epilog=_EPILOG
+        )
+
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument(
+        "--url", default=os.environ.get("JACKFIT_URL"), help="use this server (JACKFIT_URL)"
+    )
+    shared.add_argument("--key", help="its API key (JACKFIT_API_KEY)")
+    form = shared.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the whole answer as JSON")
+    form.add_argument("--csv", action="store_true", help="print the main table as CSV")
+    shared.add_argument("--report", metavar="OUT.html", help="also write a report with plots")
+    fields = argparse.ArgumentParser(add_help=False)
+    fields.add_argument("--criteria", type=lambda text: text.split(","), metavar="A,B")
+    fields.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="FIELD=JSON",
+        help="any other field of the request",
+    )
+
+    select = command("select", "score models on a file and select one", shared, fields)
+    select.add_argument("file", help="CSV, TSV, xlsx, Parquet or JSON; - is standard input")
+    select.add_argument("-r", "--response", help="the column to model")
+    select.add_argument(
+        "-m",
+        "--model",
+        action="append",
+        help="families (A,B), 'FAMILY: FORMULA' or JSON; repeat for more",
+    )
+    select.add_argument("-f", "--formula", help="for every candidate that has none")
+    select.add_argument("--select-by", metavar="CRITERION", help="default bjic")
+    reading = select.add_argument_group("for a file that is ambiguous")
+    for option in ("sheet", "encoding", "delimiter", "decimal", "header"):
+        reading.add_argument(f"--{option}")
+
+    simulate = command("simulate", "run a simulation study", shared, fields)
+    simulate.add_argument(
+        "study", help="a request file, or nested, misspecified, poster or unit-scales"
+    )
+    simulate.add_argument("--trials", type=int)
+    simulate.add_argument("--seed", type=int)
+
+    jobs = command("jobs", "list a server's jobs, or act on one", shared)
+    jobs.add_argument(
+        "action", nargs="?", default="list", choices=["list", "show", "result", "cancel", "delete"]
+    )
+    jobs.add_argument("id", nargs="?")
+
+    serve = command("serve", "run the service")
+    serve.add_argument("--host", help="default 127.0.0.1")
+    serve.add_argument("--port", type=int, help="default 8000")
+    serve.add_argument("--workers", type=int, help="default: one for each usable core")
+    serve.add_argument("--data-dir", help="default ~/.jackfit")
+    return parser
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the workers, for the same last bits
+    try:
+        code: int = import_module("jackfit.cli.commands").run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return code

@@ -1,0 +1,288 @@
+"""A typed client for a running service."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+import httpx
+import orjson
+from pydantic import ValidationError
+
+from jackfit.errors import JackfitError
+from jackfit.schemas.answers import Selection
+from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo
+from jackfit.schemas.datasets import Dataset, Datasets
+from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
+from jackfit.schemas.problems import Problem
+from jackfit.schemas.simulations import Simulation
+
+Progress = Callable[[Job], object] | bool  # True shows a bar
+_ACCEPT = {"json": "application/json", "html": "text/html", "csv": "text/csv"}
+
+
+class ConnectionFailed(JackfitError):
+    """The server could not be reached."""
+
+
+class RequestFailed(JackfitError):
+    """The server refused. `problem` is its explanation."""
+
+    def __init__(self, problem: Problem):
+        super().__init__(problem)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return self.problem.explanation()
+
+
+class JobFailed(RequestFailed):
+    """The job failed or was cancelled."""
+
+
+class Client:
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        transport: httpx.BaseTransport | None = None,
+    ):
+        """By default JACKFIT_URL, or a server on this machine, and JACKFIT_API_KEY."""
+        key = key or os.environ.get("JACKFIT_API_KEY")
+        self._http = httpx.Client(
+            base_url=url or os.environ.get("JACKFIT_URL") or "http://127.0.0.1:8000",
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            timeout=timeout,
+            transport=transport,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def select(self, data: Any, models: Any = None, **fields: Any) -> Selection:
+        """`data` is lists, numpy arrays, a pandas or polars frame, a file's path or a Dataset.
+
+        The other fields are those of POST /v1/selections.
+        """
+        with self._selection(data, models, fields) as body:
+            return Selection.model_validate_json(self._send("POST", "selections", content=body))
+
+    def report(self, data: Any, models: Any = None, **fields: Any) -> str:
+        """The same selection as one HTML page."""
+        with self._selection(data, models, fields) as body:
+            return self._send(
+                "POST", "selections", content=body, headers={"Accept": "text/html"}
+            ).decode()
+
+    def start_selection(self, data: Any, models: Any = None, **fields: Any) -> Job:
+        """The same selection as a job, with no time limit."""
+        with self._selection(data, models, fields) as body:
+            return Job.model_validate_json(
+                self._send("POST", "selections", content=body, headers={"Prefer": "respond-async"})
+            )
+
+    def start_simulation(self, study: str | Mapping[str, Any] | None = None, **fields: Any) -> Job:
+        """`study` is a request or the name of a ready one. Any fields replace its own."""
+        request = (
+            orjson.loads(self._send("GET", f"studies/{_segment(study)}"))
+            if isinstance(study, str)
+            else study
+        )
+        return Job.model_validate_json(
+            self._send("POST", "simulations", content=_json({**(request or {}), **fields}))
+        )
+
+    def simulate(
+        self,
+        study: str | Mapping[str, Any] | None = None,
+        *,
+        progress: Progress = False,
+        **fields: Any,
+    ) -> Simulation:
+        job = self.wait(self.start_simulation(study, **fields), progress)
+        return Simulation.model_validate_json(self.download(job))
+
+    def wait(self, job: Job | str, progress: Progress = False) -> Job:
+        """Until the job has succeeded. A server that restarts meanwhile is waited for."""
+        if progress is True:
+            from jackfit.terminal import progress_bar
+
+            with progress_bar() as show:
+                return self.wait(job, lambda own: show(own.progress.done, own.progress.total))
+        pause, heard = 0.005, time.monotonic()
+        while True:
+            try:
+                job, heard = self.job(job), time.monotonic()
+            except (ConnectionFailed, RequestFailed) as error:
+                passing = isinstance(error, ConnectionFailed) or error.problem.status in (502, 503)
+                if not passing or time.monotonic() - heard > 60 or isinstance(job, str):
+                    raise
+            assert isinstance(job, Job)
+            if progress:
+                progress(job)
+            if job.status == "succeeded":
+                return job
+            if job.status not in UNFINISHED:
+                raise JobFailed(
+                    job.error
+                    or Problem(title="Conflict", status=409, detail="The job was cancelled.")
+                )
+            time.sleep(pause := min(pause * 1.3, 0.5))
+
+    def result(self, job: Job | str, progress: Progress = False) -> Selection | Simulation:
+        """Waits for it."""
+        job = self.wait(job, progress)
+        return (Selection if job.kind == "selection" else Simulation).model_validate_json(
+            self.download(job)
+        )
+
+    def download(self, job: Job | str, form: Literal["json", "html", "csv"] = "json") -> bytes:
+        return self._send("GET", f"jobs/{_segment(job)}/result", headers={"Accept": _ACCEPT[form]})
+
+    def job(self, job: Job | str) -> Job:
+        return Job.model_validate_json(self._send("GET", f"jobs/{_segment(job)}"))
+
+    def jobs(self, status: Status | None = None) -> Iterator[Job]:
+        """Newest first."""
+        for page in self._pages("jobs", Jobs, {"status": status} if status else {}):
+            yield from page.jobs
+
+    def cancel(self, job: Job | str) -> Job:
+        return Job.model_validate_json(self._send("POST", f"jobs/{_segment(job)}/cancel"))
+
+    def delete_job(self, job: Job | str) -> None:
+        self._send("DELETE", f"jobs/{_segment(job)}")
+
+    def upload(self, path: str | os.PathLike[str], **options: Any) -> Dataset:
+        """The options are sheet, encoding, delimiter, decimal and header."""
+        params, headers = (
+            {"name": Path(path).name, **options},
+            {"Content-Type": "application/octet-stream"},
+        )
+        with Path(path).open("rb") as file:
+            return Dataset.model_validate_json(
+                self._send("POST", "datasets", content=file, params=params, headers=headers)
+            )
+
+    def datasets(self) -> Iterator[Dataset]:
+        for page in self._pages("datasets", Datasets, {}):
+            yield from page.datasets
+
+    def delete_dataset(self, dataset: Dataset | str) -> None:
+        self._send("DELETE", f"datasets/{_segment(dataset)}")
+
+    def families(self) -> list[FamilyInfo]:
+        return Families.model_validate_json(self._send("GET", "families")).families
+
+    def criteria(self) -> list[CriterionInfo]:
+        return Criteria.model_validate_json(self._send("GET", "criteria")).criteria
+
+    def _pages(
+        self, path: str, model: type[Jobs | Datasets], params: dict[str, str]
+    ) -> Iterator[Any]:
+        while True:
+            yield (page := model.model_validate_json(self._send("GET", path, params=params)))
+            if page.next is None:
+                return
+            params = {**params, "after": page.next}
+
+    @contextmanager
+    def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[bytes]:
+        if isinstance(data, str | os.PathLike):
+            dataset = self.upload(data)
+            try:
+                yield _json({"dataset": dataset.id, "models": models, **fields})
+            finally:
+                with suppress(JackfitError):
+                    self.delete_dataset(dataset)
+            return
+        if (predict := fields.get("predict")) and predict.get("data") is not None:
+            fields = {**fields, "predict": {**predict, "data": _table(predict["data"])}}
+        source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": _table(data)}
+        yield _json({**source, "models": models, **fields})
+
+    def _send(
+        self, method: str, path: str, headers: Mapping[str, str] = {}, **options: Any
+    ) -> bytes:
+        try:
+            reply = self._http.request(
+                method,
+                f"v1/{path}",
+                headers={"Content-Type": "application/json", **headers},
+                **options,
+            )
+        except httpx.TransportError as error:
+            raise ConnectionFailed(
+                f"No answer from {self._http.base_url}: {error}. Is `jackfit serve` running?"
+            ) from error
+        if reply.is_success:
+            return reply.content
+        try:
+            problem = Problem.model_validate_json(reply.content)
+        except ValidationError:  # from a proxy, or from something that is not jackfit
+            problem = Problem(
+                title=reply.reason_phrase,
+                status=reply.status_code,
+                detail=f"{reply.url} answered {reply.status_code}.",
+            )
+        raise RequestFailed(problem)
+
+
+def _segment(item: Job | Dataset | str) -> str:
+    return quote(item if isinstance(item, str) else item.id, safe="")
+
+
+def _table(data: Any) -> Any:
+    if hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None):
+        names = list(data.columns if hasattr(data, "columns") else data.dtype.names)
+        if len(set(map(str, names))) < len(names):
+            raise ValueError("Two columns have the same name.")
+        data = {name: data[name] for name in names}
+    if isinstance(data, Mapping):
+        return {str(name): _cells(values) for name, values in data.items()}
+    cells = _cells(data)
+    if isinstance(cells, list) and cells and isinstance(cells[0], Mapping):
+        return [_table(row) for row in cells]
+    return (
+        {data.name: cells} if isinstance(getattr(data, "name", None), str) and data.name else cells
+    )
+
+
+def _cells(values: Any) -> Any:
+    if hasattr(values, "isna") and values.isna().any():  # pandas has several kinds of missing value
+        values = values.astype(object).where(values.notna(), None)
+    if hasattr(values, "tolist") or hasattr(values, "to_list"):
+        values = values.tolist() if hasattr(values, "tolist") else values.to_list()
+    if isinstance(values, tuple | range):
+        values = list(values)
+    # JSON would turn an infinity into null, which drops its row. As text it is named and refused.
+    if not isinstance(values, list):
+        return str(values) if values in (math.inf, -math.inf) else values
+    return list(map(_cells, values)) if math.inf in values or -math.inf in values else values
+
+
+def _json(request: Mapping[str, Any]) -> bytes:
+    def plain(value: Any) -> Any:
+        if hasattr(value, "model_dump"):
+            return value.model_dump(exclude_unset=True)
+        return (
+            value.tolist()
+            if hasattr(value, "tolist")
+            else list(value)
+            if isinstance(value, range)
+            else str(value)
+        )
+
+    return orjson.dumps(request, default=plain)

@@ -1,0 +1,50 @@
+"""/v1/datasets."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from jackfit.schemas.answers import Notice
+from jackfit.schemas.base import Answer, Request
+
+
+class ReadOptions(Request):
+    """These settle what a file leaves ambiguous."""
+
+    sheet: str | None = Field(None, max_length=200)
+    """Of a workbook: its name, or its number from 1."""
+    encoding: str | None = Field(None, max_length=40)
+    """By default UTF-8, UTF-16 or Windows-1252, as the bytes show."""
+    delimiter: Literal[",", ";", "\t", "tab", "|", ":", " ", "space"] | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    """Whether the first row of the table names its columns."""
+
+
+class ColumnInfo(Answer):
+    name: str
+    type: Literal["number", "category", "mixed"]
+    """A mixed column has words among numbers, and serves only inside factor() or as groups."""
+    missing: int
+
+
+class Contents(Answer):
+    n_rows: int
+    columns: list[ColumnInfo]
+    preview: list[dict[str, float | str | None]]
+    """The first rows, as they were read."""
+    warnings: list[Notice]
+
+
+class Dataset(Contents):
+    id: str
+    name: str | None
+    created_at: datetime
+
+
+class Datasets(Answer):
+    datasets: list[Dataset]
+    """Newest first."""
+    next: str | None
+    """Pass as `after` for the next page."""

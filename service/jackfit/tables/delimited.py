@@ -1,0 +1,106 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, dropwhile
+
+import chardet
+import clevercsv
+
+from jackfit.errors import InvalidInput, quoted
+from jackfit.limits import Limits
+from jackfit.schemas.datasets import ReadOptions
+from jackfit.tables.grid import Parsed, is_number, read_grid
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_NONE = "\x1f"  # the delimiter of a file with one column
+_END = "\x1e"
+
+
+def decoded(content: bytes, encoding: str | None) -> str:
+    name = (
+        encoding
+        or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+            "encoding"
+        ]
+    )
+    try:
+        return content.decode(name or "utf-8").removeprefix("\ufeff")
+    except LookupError:
+        raise InvalidInput(f"Unknown encoding {quoted(name)}.") from None
+    except ValueError:
+        raise InvalidInput(
+            f"This is not {name or 'UTF-8'} text. Set its encoding, or send CSV, TSV, xlsx,"
+            " Parquet or JSON."
+        ) from None
+
+
+def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Parsed:
+    if "\0" in text:
+        raise InvalidInput(
+            "The file has NUL bytes, so it is not text. Send CSV, TSV, xlsx, Parquet or JSON."
+        )
+    delimiter = {"tab": "\t", "space": " "}.get(options.delimiter or "", options.delimiter)
+    if hint := re.match(r'"?sep=([,;\t|])"?(?=[\r\n])', text):  # Excel's own
+        delimiter, text = delimiter or hint[1], text[hint.end() :]
+    delimiter = delimiter or _delimiter(
+        text[:8192].splitlines()[: -1 if len(text) > 8192 else None] or [text[:8192]], options
+    )
+    # Where semicolons part the cells, a point may well be a thousands separator.
+    return read_grid(
+        _rows(text.rstrip("\x1a"), delimiter),
+        options,
+        limits,
+        ragged=True,
+        trust_point=delimiter != ";",
+    )
+
+
+def _delimiter(lines: list[str], options: ReadOptions) -> str:
+    lines = [line for line in lines if line.strip()]
+    values = list(dropwhile(lambda line: not is_number(line), lines))
+    above = lines[: len(lines) - len(values)]
+    if values and 5 * sum(map(is_number, values)) > 4 * len(values):
+        # Each line could be one number. The header, or the marks, may tell.
+        header = next(csv.reader(above[-1:], skipinitialspace=True), [])
+        if not any("," in line for line in values) or len(header) == 1 or options.decimal == ",":
+            return _NONE
+        if not header and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in values):
+            if not all("," in line for line in values):
+                return _NONE
+            if options.decimal is None:
+                raise InvalidInput(
+                    f"Line 1, {quoted(values[0])}, could be one number or two. Set decimal"
+                    " to ',' for"
+                    " one column, or delimiter to ',' for two."
+                )
+        return ","
+    dialect = (
+        clevercsv.Sniffer().sniff("\n".join(lines), delimiters=[",", ";", "\t", "|"])
+        if lines
+        else None
+    )
+    return (dialect and dialect.delimiter) or _NONE
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    # A last line of our own is swallowed if a quote is never closed.
+    reader = csv.reader(
+        chain(io.StringIO(text, newline=""), [_END]), delimiter=delimiter, skipinitialspace=True
+    )
+    began = 0
+    try:
+        for row in reader:
+            if row and row[-1].endswith(_END):
+                if row == [_END]:
+                    return
+                break
+            began = reader.line_num
+            yield row
+    except csv.Error:
+        pass
+    raise InvalidInput(
+        f"Line {began + 1} opens a quote that is never closed, or a cell there is far too long."
+    )

@@ -1,0 +1,79 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from jackfit.schemas.studies import STUDIES
+from tests.api.test_datasets import DATA, NASTY, as_csv
+from tests.servers import free_port
+from tests.support import select, simulate
+
+
+def jackfit(*arguments, **options):
+    command = [sys.executable, "-m", "jackfit", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.fixture
+def file(tmp_path):
+    (path := tmp_path / "data.csv").write_bytes(as_csv(DATA))
+    return path
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_select_and_simulate_with_and_without_a_server(server, file, tmp_path, remote):
+    where, report = ["--url", server.url] * remote, tmp_path / "out.html"
+    run = jackfit(
+        "select",
+        file,
+        "-m",
+        "gamma,weibull",
+        "-m",
+        "normal: log(y) ~ g",
+        "--set",
+        "include=influence",
+        "--json",
+        "--report",
+        report,
+        *where,
+    )
+    models = ["gamma", "weibull", {"family": "normal", "formula": "log(y) ~ g"}]
+    assert (run.returncode, json.loads(run.stdout)) == (
+        0,
+        select(DATA, models, include="influence"),
+    )
+    assert "<svg" in report.read_text()
+    run = jackfit("simulate", "poster", "--trials", 20_000, "--json", *where)
+    assert json.loads(run.stdout) == simulate(**STUDIES["poster"].request | {"trials": 20_000})
+    assert (refused := jackfit("select", file, "-r", "yy", *where)).returncode == 2
+    assert "Did you mean 'y'" in refused.stderr
+
+
+def test_the_table_shows_text_as_text():
+    run = jackfit(
+        "select",
+        "-",
+        "-m",
+        json.dumps({"name": NASTY[2], "family": "gamma"}),
+        input="1.5\n2\n4\n7\n",
+    )
+    assert "$x$ \\x1b[31m[bold]" in run.stdout
+    assert "\x1b" not in run.stdout
+
+
+def test_jobs(server):
+    job = server.submit(STUDIES["nested"].request).rpartition("/")[2]
+    assert "order 1" in jackfit("jobs", "result", job, "--url", server.url).stdout
+    assert job in jackfit("jobs", "--url", server.url).stdout
+    assert [
+        jackfit("jobs", action, job, "--url", server.url).returncode
+        for action in ("delete", "show")
+    ] == [0, 2]
+
+
+def test_exit_codes(file):
+    assert jackfit("select", file.with_name("absent.csv")).returncode == 2
+    assert jackfit("select", file, "-r", "y", "-m", "beta").returncode == 3
+    assert jackfit("jobs", "--url", f"http://127.0.0.1:{free_port()}").returncode == 1
+    assert "JACKFIT_WORKERS" in jackfit("serve", "--workers", 0).stderr

@@ -1,0 +1,207 @@
+"""Files as people save them read like clean ones, or say what is wrong."""
+
+import io
+import zipfile
+from itertools import product
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from jackfit.errors import InvalidInput, TooLarge
+from jackfit.limits import Limits
+from jackfit.schemas.datasets import ReadOptions
+from jackfit.tables.files import FileTable
+
+CLEAN = {
+    "site": ["Zürich", "São Paulo", "Zürich", "Besançon", "São Paulo"],
+    "dose": [0.5, 1.25, None, 12.75, 3.125],
+    "cost": [-1200.5, 35.0, 1234567.25, 8.0, 1999.0],
+}
+ROWS = [list(CLEAN), *map(list, zip(*CLEAN.values(), strict=True))]
+
+
+def table(content, limits=None, **options):
+    content = content.encode() if isinstance(content, str) else content
+    return FileTable(content, ReadOptions(**options), limits or Limits())
+
+
+def read(content, **options):
+    found = table(content, **options)
+    assert not [column.problem for column in found.columns.values() if column.problem]
+    return {name: [row[name] for row in found.contents().preview] for name in found.names}
+
+
+SPELLINGS = {
+    "plain": repr,
+    "decimal comma": lambda v: repr(v).replace(".", ","),
+    "thousands": lambda v: f"{v:,}",
+    "german": lambda v: f"{v:,}".translate(str.maketrans(",.", ".,")),
+    "french": lambda v: f"{v:,}".replace(",", "\u00a0").replace(".", ","),
+    "swiss": lambda v: f"{v:,}".replace(",", "'"),
+    "scientific": lambda v: f"{v:.10E}",
+    "accounting": lambda v: f"(${-v:,})" if v < 0 else f"${v:,}",
+}
+LAYOUTS = {
+    "plain": lambda rows: rows,
+    "title": lambda rows: [["Trial of 2024, final"], [], *rows],
+    "padded title": lambda rows: [
+        ["Results", "", ""],
+        ["Exported:", "today", ""],
+        ["", "", ""],
+        *rows,
+    ],
+    "empty rows": lambda rows: [[], *rows[:3], ["", "", ""], [], *rows[3:], [], []],
+    "padded cells": lambda rows: [[f" {cell}  " for cell in row] for row in rows],
+    "margins": lambda rows: [["", *row, ""] for row in rows],
+    "footer": lambda rows: [*rows, [], ["Source: our own lab"]],
+    "units": lambda rows: [rows[0], ["", "(mg)", "(EUR)"], *rows[1:]],
+}
+
+
+def cells(spelling):
+    return [
+        ["" if c is None else c if isinstance(c, str) else SPELLINGS[spelling](c) for c in row]
+        for row in ROWS
+    ]
+
+
+def delimited(rows, delimiter, end="\n"):
+    return (
+        end.join(delimiter.join(f'"{c}"' if delimiter in c else c for c in row) for row in rows)
+        + end
+    )
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append([None if cell == "" else cell for cell in row] or [None])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("spelling", "layout"), list(product(SPELLINGS, LAYOUTS)))
+def test_every_spelling_in_every_layout(spelling, layout):
+    rows = LAYOUTS[layout](cells(spelling))
+    for delimiter in ",;\t|":
+        assert read(delimited(rows, delimiter)) == CLEAN, delimiter
+    assert read(workbook(data=rows)) == CLEAN
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings_and_line_ends(encoding, end):
+    assert read(delimited(cells("decimal comma"), ";", end).encode(encoding)) == CLEAN
+
+
+def test_other_formats():
+    frame, file = pl.DataFrame(CLEAN), io.BytesIO()
+    frame.write_parquet(file)
+    assert read(file.getvalue()) == read(frame.write_json()) == read(workbook(data=ROWS)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("1.5\n2.25\n3\n", {}, {"y": [1.5, 2.25, 3]}),
+        ("1,5\n2\n3,25\n", {}, {"y": [1.5, 2, 3.25]}),
+        ("flow\n1,5\n2,5\n3,25\n", {}, {"flow": [1.5, 2.5, 3.25]}),
+        ("Peak flows at the weir\nflow\n1\n2\n3\n", {}, {"flow": [1, 2, 3]}),
+        ("1,5\n2,5\n", {"decimal": ","}, {"y": [1.5, 2.5]}),
+        ("1,5\n2,5\n", {"delimiter": ","}, {"V1": [1, 2], "V2": [5, 5]}),
+        ("a,b\n1,5\n2,5\n", {}, {"a": [1, 2], "b": [5, 5]}),
+        ('a\n"1,234"\n"2,500"\n', {"decimal": "."}, {"a": [1234, 2500]}),
+        ("a;b\n1.234;0,5\n2.500;1,5\n", {}, {"a": [1234, 2500], "b": [0.5, 1.5]}),
+        ("a,b\n1.234,7\n2.500,8\n", {}, {"a": [1.234, 2.5], "b": [7, 8]}),
+        ("sep=;\na;b\n1;2\n3;4\n", {}, {"a": [1, 3], "b": [2, 4]}),
+        ('"a"\t"b"\n"r1"\t1\t2\n"r2"\t3\t4\n', {}, {"V1": ["r1", "r2"], "a": [1, 3], "b": [2, 4]}),
+        (",a\n0,1.5\n1,2.5\n2,4\n", {}, {"V1": [0, 1, 2], "a": [1.5, 2.5, 4]}),
+        ("a,a\n1,2\n3,4\n", {}, {"a": [1, 3], "a_2": [2, 4]}),
+        (
+            "land,2019,2020\nA,1.5,2\nB,3,4\n",
+            {},
+            {"land": ["A", "B"], "2019": [1.5, 3], "2020": [2, 4]},
+        ),
+        ("k,v\na,1\nb,2.5\nTotal,3.5\n", {}, {"k": ["a", "b"], "v": [1, 2.5]}),
+        ("a,b\n12%,TRUE\n5 %,false\n", {}, {"a": [0.12, 0.05], "b": [1, 0]}),
+        ('a,b\n"two\nlines",1\n5" pipe,2\n', {}, {"a": ["two\nlines", '5" pipe'], "b": [1, 2]}),
+        ("a,b\nNA,NA\n1,2\n3,4\n", {}, {"a": [None, 1, 3], "b": [None, 2, 4]}),
+        (
+            "a,b,c\n1,,\n2,3,4\n5,6,7\nx y,,\n"[:-6],
+            {},
+            {"a": [1, 2, 5], "b": [None, 3, 6], "c": [None, 4, 7]},
+        ),
+    ],
+)
+def test_small_files(content, options, expected):
+    assert read(content, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('a\n"1,234"\n"2,500"\n', "column 'a', row 1 .line 2., '1,234' could have a decimal mark"),
+        ("a;b\n1.234;7\n2.500;8\n", "'1.234' could have"),
+        ("1,5\n2,5\n", "one number or two"),
+        ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "Line 4 has more cells"),
+        ('a,b\n1,2\n"3,4\n5,6\n', "Line 3 opens a quote"),
+        ("A,1.5\nB,2.5\nC,3.5\n", "header or data"),
+        ("a,b\n", "no rows"),
+        ("", "no data"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "CSV, TSV"),
+        (b"PK\x03\x04 broken", "not a readable xlsx"),
+        (b"PAR1 broken", "not a readable Parquet"),
+    ],
+)
+def test_what_is_ambiguous_or_broken_is_named(content, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        table(content)
+
+
+@pytest.mark.parametrize("word", ["oops", "10²", "#DIV/0!", "inf", "1,5"])
+@pytest.mark.parametrize("row", [1, 3000])
+def test_a_stray_word_never_makes_categories(word, row):
+    rows = [["k", "v"], *([str(k), f"{k}.5"] for k in range(3000))]
+    rows[row][1] = word
+    for content in (delimited(rows, ","), workbook(data=rows)):
+        found = table(content)
+        assert found.contents().columns[1].type == "mixed"
+        with pytest.raises(InvalidInput, match=f"'v', row {row} "):
+            found.usable("v", as_labels=False)
+
+
+def test_long_identifiers_stay_distinct():
+    assert len(table("id,y\n90071992547409931,1\n90071992547409932,2\n").column("id").levels) == 2
+
+
+def test_sheets():
+    assert read(workbook(cover=[["About these data"]], data=ROWS)) == CLEAN
+    both = workbook(first=[["a"], [1], [2]], second=ROWS)
+    assert read(both, sheet="second") == read(both, sheet="2") == CLEAN
+    with pytest.raises(InvalidInput, match="'first', 'second'. Set sheet"):
+        table(both)
+
+
+def test_what_unpacks_past_the_limit_is_refused():
+    limits, far = Limits(max_body_bytes=1_000_000), openpyxl.Workbook()
+    far.active["A1"], far.active["XFD1048576"] = 1, 2
+    far.save(sparse := io.BytesIO())
+    with zipfile.ZipFile(
+        padded := io.BytesIO(workbook(data=ROWS)), "a", zipfile.ZIP_DEFLATED
+    ) as archive:
+        archive.writestr("xl/worksheets/sheet9.xml", b" " * 2_000_000)
+    files = [sparse.getvalue(), padded.getvalue(), workbook(data=[["x" * 30_000]] * 100)]
+    for columns in ({"a": np.zeros(600_000)}, {"a": ["x" * 30_000] * 100}):
+        pq.write_table(pa.table(columns), file := io.BytesIO())
+        files.append(file.getvalue())
+    for content in files:
+        assert len(content) < 100_000
+        with pytest.raises(TooLarge, match="JACKFIT_MAX_BODY_BYTES"):
+            table(content, limits)

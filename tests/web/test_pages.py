@@ -1,0 +1,97 @@
+"""The page in Chromium. With SCREENSHOTS set to a folder, each step is saved there."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.api.test_datasets import DATA, NASTY, as_csv
+from tests.support import needed
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=needed("chromium"), args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture
+def page(browser, server):
+    page, faults = browser.new_page(viewport={"width": 1150, "height": 800}), []
+    page.on("pageerror", faults.append)
+    page.on("dialog", faults.append)
+    page.on(
+        "request",
+        lambda request: request.url.startswith("http://127.0.0.1") or faults.append(request.url),
+    )
+    page.goto(server.url)
+    yield page
+    page.close()
+    assert not faults
+
+
+def look(page, name):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+
+
+def upload(page, content):
+    page.set_input_files(
+        "input[type=file]", {"name": "mine.csv", "mimeType": "text/csv", "buffer": content}
+    )
+
+
+def test_from_upload_through_errors_to_the_report(page):
+    look(page, "home")
+    upload(page, b"1,5\n2,5\n")
+    expect(page.get_by_role("alert")).to_contain_text("one number or two")
+    upload(page, as_csv({NASTY[1]: NASTY * 10, NASTY[0]: DATA["y"]}))
+    expect(page.get_by_role("columnheader").last).to_contain_text(NASTY[0])
+    page.get_by_label("Formula, if").fill("~ dose")
+    page.get_by_label("weibull").check()
+    page.get_by_role("button", name="Compare models").click()
+    expect(page.get_by_role("alert")).to_contain_text("Unknown column 'dose'")
+    expect(page.get_by_label("weibull")).to_be_checked()
+    look(page, "error")
+    page.get_by_label("Formula, if").fill("~ `=1+1`")
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_contain_text(f"{NASTY[0]} by bjic is “weibull")
+    repeated = subprocess.run(
+        ["sh", "-c", page.locator("#curl").inner_text()], capture_output=True, check=True
+    )
+    assert json.loads(repeated.stdout)["selected"] in page.locator(".verdict").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("example", "width"), [("rivers", 1150), ("cars", 1150), ("Faithful", 380)]
+)
+def test_an_example(page, example, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.get_by_role("button", name=example).click()
+    expect(page.get_by_role("heading", name="What to compare")).to_be_visible()
+    look(page, f"{example}-choices")
+    page.get_by_role("button", name="Compare models").click()
+    expect(page.locator("figure svg")).to_have_count(4)
+    look(page, example)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    assert download.value.path().read_text().startswith("name,family,status")
+
+
+def test_a_study_shows_its_progress(page):
+    page.get_by_role("link", name="scales fitted").click()
+    box = page.get_by_label("The request")
+    box.fill(box.input_value().replace('"trials": 500', '"trials": 50000'))
+    look(page, "study")
+    page.get_by_role("button", name="Start the study").click()
+    expect(page.get_by_role("progressbar")).not_to_have_attribute("value", "0")
+    look(page, "progress")
+    expect(page.locator(".verdict")).to_contain_text("50,000 trials")
+    look(page, "rates")
