@@ -35,5 +35,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml requirements.lock | $(BIN)/pip
-	$(BIN)/pip install --quiet -c requirements.lock -e '.[dev,$*]'
+	$(BIN)/pip install --quiet -c requirements.lock -e '.[postgres,dask,dev,$*]'
 	@touch $@

@@ -28,3 +28,11 @@ def server(tmp_path_factory):
 @pytest.fixture
 def http(server):
     return server.http
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.services import Postgres
+
+    with Postgres() as running:
+        yield running

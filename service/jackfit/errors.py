@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+DISK_FULL = "The disk is full. Delete jobs or datasets, or add space."
+
 
 class JackfitError(Exception):
     """The base of every error that jackfit raises on purpose."""

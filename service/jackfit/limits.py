@@ -18,6 +18,8 @@ class Limits(BaseModel):
     max_predictions: int = Field(500_000, gt=0)
     max_trials: int = Field(10_000_000, gt=0)
     max_waiting_jobs: int = Field(1_000, gt=0)
+    max_queued_requests: int = Field(256, gt=0)
+    max_stored_bytes: int = Field(10 * 2**30, gt=0)  # for each key
     request_seconds: float = Field(60, gt=0)
 
     def check(self, limit: str, count: int, what: str, pointer: str = "") -> None:

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.api.test_datasets import DATA, NASTY, as_csv
+from tests.servers import Server
 from tests.support import needed
 
 expect.set_options(timeout=60_000)
@@ -95,3 +96,27 @@ def test_a_study_shows_its_progress(page):
     look(page, "progress")
     expect(page.locator(".verdict")).to_contain_text("50,000 trials")
     look(page, "rates")
+
+
+def test_the_page_and_the_explorer_with_a_key_under_a_prefix(page, tmp_path):
+    with Server(tmp_path, api_keys="s3cret;key", root_path="/fit", workers=1) as server:
+        page.goto(f"{server.url}/fit/")
+        for key in ("wrong", "s3cret;key"):
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+            if key == "wrong":
+                expect(page.get_by_role("alert")).to_contain_text("not valid")
+        page.get_by_role("button", name="rivers").click()
+        page.get_by_role("button", name="Compare models").click()
+        expect(page.locator("#curl")).to_contain_text("/fit/v1/selections")
+        assert "s3cret" not in page.content()
+        page.context.clear_cookies()
+        page.goto(f"{server.url}/fit/docs")
+        page.get_by_role("button", name="Authorize").first.click()
+        page.get_by_label("auth-bearer-value").fill("s3cret;key")
+        page.get_by_role("button", name="Apply credentials").click()
+        page.get_by_role("button", name="Close").last.click()
+        page.get_by_text("/v1/criteria", exact=True).first.click()
+        page.get_by_role("button", name="Try it out").click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text("bjic")

@@ -24,7 +24,12 @@ def busy_worker(server):
     before = {worker: worker.cpu_times().user for worker in server.workers()}
     return until(
         lambda: next(
-            (w for w in server.workers() if w.cpu_times().user > before.get(w, 1) + 0.3), None
+            (
+                w
+                for w in server.workers()
+                if w.cpu_times().user > before.get(w, 1) + 0.3 and w not in server.job_workers()
+            ),
+            None,
         )
     )
 

@@ -1,5 +1,7 @@
 """Bodies in and out. Workers parse and write them: doing so here would hold up every caller."""
 
+import asyncio
+import errno
 import re
 import zlib
 from collections.abc import AsyncIterator
@@ -9,9 +11,10 @@ from typing import Any
 import anyio
 from fastapi import HTTPException, Request, Response
 from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
 
 from jackfit.api.service import Service
-from jackfit.errors import InvalidInput, TooLarge
+from jackfit.errors import DISK_FULL, InvalidInput, StoreFull, TooLarge
 from jackfit.limits import Limits
 from jackfit.report.documents import Form
 from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, content, spool_in
@@ -22,8 +25,29 @@ OTHER_FORMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {
 
 @asynccontextmanager
 async def received(request: Request, service: Service) -> AsyncIterator[tuple[Parcel, Spool]]:
-    with spool_in(service.scratch) as spool:
-        yield await _spooled(request, service.limits, spool), spool
+    """The block is cancelled, and its workers freed, if the caller hangs up."""
+    with service.lanes.requests.joined(), spool_in(service.scratch) as spool:
+        try:
+            body = await _spooled(request, service.limits, spool)
+        except ClientDisconnect:
+            raise HTTPException(400, "The caller hung up.") from None
+        except OSError as error:
+            raise (StoreFull(DISK_FULL) if error.errno == errno.ENOSPC else error) from None
+        with anyio.CancelScope() as scope:
+            watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
+            try:
+                yield body, spool
+            finally:
+                watcher.cancel()
+        if scope.cancelled_caught:
+            raise HTTPException(400, "The caller hung up.")
+
+
+async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    await anyio.sleep(0.3)  # cancelling costs a worker its life, so let a short step finish
+    scope.cancel()
 
 
 async def _spooled(request: Request, limits: Limits, spool: Spool) -> Parcel:

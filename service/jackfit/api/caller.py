@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
 
 from anyio.to_thread import run_sync as in_thread
-from fastapi import Depends
+from fastapi import Depends, Request
 
 from jackfit.api import bodies
-from jackfit.api.service import Running, Service
+from jackfit.api.service import Service
 from jackfit.errors import DatasetNeeded, InvalidInput, NotFound
 from jackfit.jobs.runner import spare_seed
 from jackfit.report.documents import Form
@@ -18,7 +18,7 @@ from jackfit.store.database import new_id
 from jackfit.store.datasets import DatasetStore
 from jackfit.store.jobs import JobStore, Submission
 from jackfit.workers import tasks
-from jackfit.workers.dispatch import answer, time_limit
+from jackfit.workers.dispatch import time_limit
 from jackfit.workers.parcels import Parcel, Spool
 
 Outcome = TypeVar("Outcome")
@@ -40,12 +40,12 @@ class Caller:
         )
 
     async def select(self, body: Parcel, form: Form, spool: Spool) -> bytes:
-        pool, limits = self.service.pool, self.service.limits
+        lanes, limits = self.service.lanes, self.service.limits
         with time_limit(limits):
             result, _ = await self._with_dataset(
                 tasks.Order("selection", body, limits),
                 spool,
-                lambda order: answer(pool, order, form == "html", spool),
+                lambda order: lanes.answer(order, form == "html", spool),
             )
             return await self._rendered(result, form, spool)
 
@@ -55,12 +55,14 @@ class Caller:
             (total, digest), dataset_id = await self._with_dataset(
                 tasks.Order(kind, body, service.limits, spare_seed(job_id)),
                 spool,
-                lambda order: service.pool.run(tasks.check, order),
+                lambda order: service.lanes.run(
+                    lambda pool: pool.run(tasks.check, order), body, order.dataset
+                ),
             )
         job = await in_thread(
             self.jobs.create, Submission(job_id, kind, body, digest, total, key, dataset_id)
         )
-        await in_thread(service.wake_runner)
+        service.runner.wake()
         return job
 
     async def result(self, job_id: str, form: Form, spool: Spool) -> bytes:
@@ -73,15 +75,19 @@ class Caller:
     ) -> Dataset:
         limits, table = self.service.limits, spool.new_file()
         with time_limit(limits):
-            contents, own_name = await self.service.pool.run(
-                tasks.convert, body, media_type, options, limits, table
+            contents, own_name = await self.service.lanes.run(
+                lambda pool: pool.run(tasks.convert, body, media_type, options, limits, table), body
             )
         return await in_thread(self.datasets.create, contents, name or own_name, table)
 
     async def _rendered(self, result: tasks.Result, form: Form, spool: Spool) -> bytes:
         if form == "json":
             return await bodies.loaded(result.answer)
-        return await bodies.loaded(await self.service.pool.run(tasks.render, result, form, spool))
+        return await bodies.loaded(
+            await self.service.lanes.run(
+                lambda pool: pool.run(tasks.render, result, form, spool), *result
+            )
+        )
 
     async def _with_dataset(
         self, order: tasks.Order, spool: Spool, step: Callable[[tasks.Order], Awaitable[Outcome]]
@@ -98,8 +104,8 @@ class Caller:
         return await step(replace(order, dataset=table)), dataset_id
 
 
-async def _caller(service: Running) -> Caller:
-    return Caller(service, "")
+async def _caller(request: Request) -> Caller:
+    return Caller(request.app.state.service, request.state.owner)
 
 
 Calling = Annotated[Caller, Depends(_caller)]

@@ -10,21 +10,20 @@ from jackfit.api.service import Running
 from jackfit.schemas.catalogue import Criteria, Families
 from jackfit.schemas.simulations import Studies
 from jackfit.schemas.studies import STUDIES, study
-from jackfit.workers import tasks
 
-router = APIRouter(tags=["Catalogue"])
+router = APIRouter(prefix="/v1", tags=["Catalogue"])
 
 
 @router.get("/families", response_model=Families)
 async def list_families(service: Running) -> BaseModel:
     """The distributions that a candidate can have."""
-    return await service.pool.run(tasks.catalogue, "families")
+    return await service.listing("families")
 
 
 @router.get("/criteria", response_model=Criteria)
 async def list_criteria(service: Running) -> BaseModel:
     """The scores that can be asked for. Lower is better in all of them."""
-    return await service.pool.run(tasks.catalogue, "criteria")
+    return await service.listing("criteria")
 
 
 @router.get("/studies")

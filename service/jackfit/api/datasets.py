@@ -10,7 +10,7 @@ from jackfit.api.jobs import After, Limit
 from jackfit.api.problems import documented
 from jackfit.schemas.datasets import Dataset, Datasets, ReadOptions
 
-router = APIRouter(prefix="/datasets", tags=["Datasets"], responses=documented(404, 422, 503))
+router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], responses=documented(404, 422, 503))
 _FILE = {"type": "string", "format": "binary"}
 _CONTENT = {
     "multipart/form-data": {

@@ -17,7 +17,7 @@ from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
 from jackfit.schemas.simulations import Simulation
 from jackfit.workers.parcels import spool_in
 
-router = APIRouter(prefix="/jobs", tags=["Jobs"], responses=documented(404, 422, 503))
+router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], responses=documented(404, 422, 503))
 Limit = Annotated[int, Query(ge=1, le=1000)]
 After = Annotated[
     str | None, Query(pattern="^[0-9a-f]{32}$", description="`next` of the last page")
@@ -84,7 +84,7 @@ async def watch_job(job_id: str, caller: Calling) -> Response:
 def cancel_job(job_id: str, caller: Calling) -> Job:
     """Stop a job and free its workers. 409 if it has already succeeded or failed."""
     job = caller.jobs.cancel(job_id)
-    caller.service.wake_runner()
+    caller.service.runner.wake()
     return job
 
 
@@ -92,4 +92,4 @@ def cancel_job(job_id: str, caller: Calling) -> Job:
 def delete_job(job_id: str, caller: Calling) -> None:
     """Remove a job and its result, stopping it if it runs."""
     caller.jobs.delete(job_id)
-    caller.service.wake_runner()
+    caller.service.runner.wake()

@@ -12,7 +12,9 @@ from jackfit.schemas.jobs import Job
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 
-router = APIRouter(tags=["Operations"], responses=documented(413, 415, 422, 429, 503, 504, 507))
+router = APIRouter(
+    prefix="/v1", tags=["Operations"], responses=documented(413, 415, 422, 429, 503, 504, 507)
+)
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="The same key gives the same job.")
 ]

@@ -5,58 +5,64 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Annotated
 
-import anyio
 from anyio.from_thread import start_blocking_portal
 from anyio.to_thread import run_sync as in_thread
 from fastapi import Depends, Request
+from pydantic import BaseModel
 
-from jackfit.jobs.runner import Runner, build
+from jackfit.api.keys import Keys
+from jackfit.jobs.runner import Runner
 from jackfit.limits import Limits
 from jackfit.settings import Settings
 from jackfit.store.database import Database
 from jackfit.store.datasets import Cache
-from jackfit.store.leases import Leases
-from jackfit.workers.pool import Pool
+from jackfit.workers import tasks
+from jackfit.workers.lanes import Lanes
 
 
 @dataclass(frozen=True)
 class Service:
     limits: Limits
-    pool: Pool
+    keys: Keys
+    lanes: Lanes
     database: Database
     cache: Cache
+    runner: Runner
     scratch: Path
-    wake_runner: Callable[[], object]
     is_stopping: Callable[[], bool]
+    _listings: dict[str, BaseModel] = field(default_factory=dict)
+
+    async def listing(self, name: str) -> BaseModel:
+        """Of the families or the criteria, which only a worker has imported."""
+        if name not in self._listings:
+            self._listings[name] = await self.lanes.run(
+                lambda pool: pool.run(tasks.catalogue, name)
+            )
+        return self._listings[name]
 
 
 @asynccontextmanager
-async def running(settings: Settings, is_stopping: Callable[[], bool]) -> AsyncIterator[Service]:
+async def running(
+    settings: Settings, keys: Keys, is_stopping: Callable[[], bool]
+) -> AsyncIterator[Service]:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    pool, limits = Pool(settings.workers), settings.limits()
-    async with anyio.create_task_group() as group:
-        group.start_soon(pool.warm, settings.workers)
-        database = await in_thread(Database, settings.store_url())
-    leases = Leases(database, settings.lease_seconds, build())
+    lanes = Lanes(settings.workers, settings.worker_memory_bytes, settings.max_queued_requests)
+    database = await in_thread(Database, settings.store_url())
+    await lanes.quick.warm(
+        settings.workers + 1
+    )  # one is left for small requests beside a heavy one
     with _scratch(settings.data_dir / "scratch") as scratch, start_blocking_portal() as portal:
         cache = Cache(database, scratch / "datasets")
-        runner = portal.call(Runner, leases, cache, limits, settings.workers, scratch)
+        runner = portal.call(Runner, settings, cache, scratch)
         serving = portal.start_task_soon(runner.serve)
         try:
             yield Service(
-                limits,
-                pool,
-                database,
-                cache,
-                scratch,
-                partial(portal.call, runner.wake),
-                is_stopping,
+                settings.limits(), keys, lanes, database, cache, runner, scratch, is_stopping
             )
         finally:
             serving.cancel()

@@ -35,7 +35,7 @@ def carry_out(plan: Plan, drawn: bool, settings: Settings) -> tuple[bytes, bytes
 
         async def in_a_pool() -> tuple[bytes, bytes]:
             with TemporaryDirectory() as root, parcels.spool_in(Path(root)) as spool:
-                planned = tasks.Planned(spool.pack([plan]), plan.costs, plan.units)
+                planned = tasks.Planned.of(plan, spool)
                 result = await dispatch.carry_out(
                     pool.Pool(settings.workers), planned, drawn, spool, advance
                 )

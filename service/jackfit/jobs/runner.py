@@ -1,6 +1,6 @@
 """Runs jobs chunk by chunk, in a thread and a pool of their own, below requests in priority."""
 
-import hashlib
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,15 +12,16 @@ import anyio
 from anyio.abc import TaskGroup
 from anyio.to_thread import run_sync as in_thread
 
-import jackfit
 from jackfit.errors import JackfitError, Unavailable, WorkerFailed
-from jackfit.limits import Limits
 from jackfit.schemas.problems import problem
+from jackfit.settings import Settings
 from jackfit.store.datasets import Cache
 from jackfit.store.jobs import CHUNKS, REQUEST
 from jackfit.store.leases import Lease, LeaseLost, Leases
 from jackfit.workers import tasks
-from jackfit.workers.parcels import Spool, spool_in
+from jackfit.workers.build import build
+from jackfit.workers.cluster import Cluster
+from jackfit.workers.parcels import Parcel, Spool, spool_in
 from jackfit.workers.pool import Pool, each
 
 Result = TypeVar("Result")
@@ -30,42 +31,50 @@ _AT_ONCE = 32  # jobs, whose chunks take turns, so that a short one does not wai
 _TICK = 0.5
 
 
-def build() -> str:
-    """Names this code, since saved chunks mean nothing to any other."""
-    sources = sorted(Path(jackfit.__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
 def spare_seed(job_id: str) -> int:
     """From the id's random end, and small enough for an integer in R."""
     return int(job_id[-7:], 16)
 
 
 class Runner:
-    def __init__(self, leases: Leases, cache: Cache, limits: Limits, workers: int, scratch: Path):
-        self._leases, self._limits, self._scratch = leases, limits, scratch
-        self._cache, self._workers = cache, workers
+    def __init__(self, settings: Settings, cache: Cache, scratch: Path):
+        self._leases = Leases(cache.database, settings.lease_seconds, build())
+        self._cache, self._limits, self._scratch = cache, settings.limits(), scratch
+        self._workers = settings.workers
         # A spare for each worker, so that a job whose chunks are long cannot hold them all.
-        self._pool = Pool(2 * workers, background=True)
+        self._pool = Pool(2 * settings.workers, settings.worker_memory_bytes, background=True)
+        self._cluster = Cluster(settings) if settings.dask_scheduler else None
         self._active: dict[Lease, anyio.CancelScope] = {}
-        self._woken = anyio.Event()
+        self._woken, self._loop = anyio.Event(), asyncio.get_running_loop()
+        self.is_running = True
+
+    def report(self) -> dict[str, str]:
+        return (
+            {"dask": "connected" if self._cluster.is_connected else "down"} if self._cluster else {}
+        )
 
     def wake(self) -> None:
-        """Look at the store now: a job was added, cancelled or deleted."""
-        self._woken.set()
+        """From any thread: look at the store now, as a job was added, cancelled or deleted."""
+        with suppress(RuntimeError):  # the runner has already stopped
+            self._loop.call_soon_threadsafe(lambda: self._woken.set())
 
     async def serve(self) -> None:
         try:
             with suppress(WorkerFailed):
-                await self._pool.warm(self._workers)
+                await self._pool.warm(1 if self._cluster else min(self._workers, 2))
             async with anyio.create_task_group() as group:
+                if self._cluster:
+                    group.start_soon(_stay_connected, self._cluster)
                 while True:
                     self._woken = anyio.Event()
                     with suppress(JackfitError):  # the store is down or full: try at the next tick
                         await self._tick(group)
                     with anyio.move_on_after(min(_TICK, self._leases.seconds / 4)):
                         await self._woken.wait()
+        except Exception:
+            logger.exception("The job runner crashed")
         finally:
+            self.is_running = False
             if self._active:
                 with suppress(JackfitError):
                     self._leases.release([lease.token for lease in self._active])
@@ -88,12 +97,14 @@ class Runner:
         with self._active[lease], suppress(JackfitError), spool_in(self._scratch) as spool:
             try:
                 await self._run(lease, spool)
+                logger.info("job succeeded", extra={"fields": {"job": lease.job_id}})
             except (LeaseLost, Unavailable):
                 raise
             except Exception as error:
                 if not isinstance(error, JackfitError):
                     logger.exception("Job %s crashed", lease.job_id)
                 await in_thread(self._leases.fail, lease, problem(error))
+                logger.warning("job failed", extra={"fields": {"job": lease.job_id}})
         del self._active[lease]  # not reached at shutdown, which hands the job back instead
         self.wake()
 
@@ -108,16 +119,32 @@ class Runner:
 
         async def do(chunk: int) -> None:
             with spool_in(self._scratch) as own:
-                result = await _persistently(partial(run, tasks.run, planned.plan, [chunk], own))
+                step: Callable[[], Awaitable[Parcel]] = partial(
+                    run, tasks.run, planned.plan, [chunk], own
+                )
+                if self._cluster:
+                    step = partial(self._cluster.run, planned.plan, chunk, planned.costs[chunk])
+                result = await _persistently(step)
                 await in_thread(leases.save, lease, chunk, result, planned.units[chunk])
 
+        width = await self._cluster.threads() + 1 if self._cluster else self._workers
         pending = set(range(len(planned.costs))) - lease.saved
-        await each(sorted(pending, key=lambda chunk: -planned.costs[chunk]), do, self._workers)
+        await each(sorted(pending, key=lambda chunk: -planned.costs[chunk]), do, width)
         results = await in_thread(leases.read, lease, CHUNKS, spool)
         result = await _persistently(
             partial(run, tasks.merge, planned.plan, [results], True, spool)
         )
         await in_thread(leases.succeed, lease, result)
+
+
+async def _stay_connected(cluster: Cluster) -> None:
+    try:
+        while True:
+            with suppress(Unavailable):
+                await cluster.connected()
+            await anyio.sleep(1)
+    finally:
+        await cluster.close()
 
 
 async def _persistently(step: Callable[[], Awaitable[Result]]) -> Result:

@@ -7,6 +7,7 @@ from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import CRITERIA
 from jackfit.core.families import FAMILIES, SETS
 from jackfit.core.families.base import Family
+from jackfit.core.language.formulas import least_width
 from jackfit.core.observations import Observations
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
@@ -97,7 +98,11 @@ def columns_read(entries: list[Entry]) -> dict[str, bool]:
 
 def checked_width(entry: Entry, data: Observations, limits: Limits) -> int:
     with located(entry.place):
-        width = entry.candidate.width(data)
-        limits.check("max_parameters", width, "parameters in one candidate")
-        limits.check("max_design_cells", width * data.y.shape[1], "cells in a design matrix")
+        _check_width(sum(map(least_width, entry.candidate.formulas.values())), data, limits)
+        _check_width(width := entry.candidate.width(data), data, limits)
     return width
+
+
+def _check_width(width: int, data: Observations, limits: Limits) -> None:
+    limits.check("max_parameters", width, "parameters in one candidate")
+    limits.check("max_design_cells", width * data.y.shape[1], "cells in a design matrix")

@@ -1,4 +1,4 @@
-"""The application: routes, errors and the OpenAPI spec."""
+"""The application: routes, middleware, errors and the OpenAPI spec."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.openapi.utils import get_openapi
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -15,25 +16,26 @@ from starlette.exceptions import HTTPException
 
 from jackfit import __version__
 from jackfit.api import catalogue, datasets, health, jobs, operations, problems
+from jackfit.api.keys import keys_for
 from jackfit.api.service import running
 from jackfit.errors import JackfitError
 from jackfit.schemas.problems import Problem
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
+from jackfit.server.guard import Guard
+from jackfit.server.telemetry import Telemetry
 from jackfit.settings import Settings
 from jackfit.web import pages
 
-_UNPARSED = (
-    Problem,
-    SelectionRequest,
-    SimulationRequest,
-)  # schemas that FastAPI does not see in any route
+_UNPARSED = (Problem, SelectionRequest, SimulationRequest)  # schemas that no route shows FastAPI
 
 
 def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+    keys = keys_for(settings)
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with running(settings, is_stopping) as app.state.service:
+        async with running(settings, keys, is_stopping) as app.state.service:
             yield
 
     app = FastAPIOffline(
@@ -42,23 +44,33 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         summary="Which of several statistical models do the data support?",
         lifespan=lifespan,
         redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for kind in (JackfitError, HTTPException, RequestValidationError):
+    for kind in (JackfitError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
-    for router in (operations.router, jobs.router, datasets.router, catalogue.router):
-        app.include_router(router, prefix="/v1")
-    app.include_router(health.router)
-    app.include_router(pages.router)
+    for module in (operations, jobs, datasets, catalogue, health, pages):
+        app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("jackfit.web", "static")]))
+    app.add_middleware(Guard, settings=settings, keys=keys, explain=_explain)
+    if settings.cors_origins:
+        shown = ["Location", "Retry-After", "X-Request-ID"]
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=shown,
+        )
+    app.add_middleware(Telemetry)
     app.openapi = cache(lambda: _spec(app))  # type: ignore[method-assign]
     return app
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    path = request.url.path.removeprefix(request.scope["root_path"])
+    path = request.scope["path"].removeprefix(request.scope["root_path"])
     if path == "/" or path.startswith("/ui/"):
-        return pages.page(request, "base.html", problems.document_of(error))
+        return pages.error_page(request, problems.document_of(error))
     return problems.problem_response(error)
 
 
@@ -68,4 +80,10 @@ def _spec(app: FastAPI) -> dict[str, Any]:
         [(model, "validation") for model in _UNPARSED], ref_template="#/components/schemas/{model}"
     )
     spec["components"]["schemas"] |= schemas["$defs"]
+    spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    refusals = {str(status): own for status, own in problems.documented(401, 403).items()}
+    for path, methods in spec["paths"].items():
+        for operation in methods.values() if path.startswith("/v1/") else ():
+            operation["security"] = [{"key": []}, {}]  # a server on loopback needs none
+            operation["responses"] |= refusals
     return spec

@@ -1,5 +1,6 @@
 """Connections, transactions and migrations, and all that differs between the two databases."""
 
+import errno
 import fcntl
 import logging
 import secrets
@@ -8,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from jackfit.errors import StoreFull, Unavailable
+from jackfit.errors import DISK_FULL, StoreFull, Unavailable
 
 logger = logging.getLogger("jackfit")
 _LOCK = 0x6A61636B  # the advisory lock that PostgreSQL's writers share
@@ -42,11 +44,16 @@ class Database:
                 fcntl.flock(lock, fcntl.LOCK_EX)  # two servers cannot both turn on WAL
                 self._migrate()
         else:
+            if find_spec("psycopg") is None:
+                raise Unavailable(
+                    "JACKFIT_DATABASE_URL needs the extra: pip install '.[postgres]'."
+                )
             self.engine = sa.create_engine(
                 address.set(drivername="postgresql+psycopg"),
                 connect_args={"connect_timeout": 5},
                 hide_parameters=True,
                 pool_pre_ping=True,
+                max_overflow=25,
             )
             self.now = sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
             self._migrate()
@@ -110,12 +117,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
 def _explained() -> Iterator[None]:
     try:
         yield
+    except OSError as error:  # in copying a value out
+        raise (StoreFull(DISK_FULL) if error.errno == errno.ENOSPC else error) from None
     except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
         cause = getattr(error, "orig", error)
         full = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
         if full or getattr(cause, "sqlstate", None) == "53100":
-            raise StoreFull(
-                "The store's disk is full. Delete jobs or datasets, or add space."
-            ) from None
+            raise StoreFull(DISK_FULL) from None
         logger.warning("The store is unavailable: %s", cause)
         raise Unavailable("The store is unavailable. Try again shortly.") from None

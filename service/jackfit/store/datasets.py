@@ -12,7 +12,7 @@ from jackfit.errors import NotFound
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import Contents, Dataset, Datasets
 from jackfit.schemas.jobs import UNFINISHED
-from jackfit.store import blobs
+from jackfit.store import blobs, quota
 from jackfit.store.database import Database, new_id
 from jackfit.store.tables import datasets, jobs
 from jackfit.workers.parcels import Spool
@@ -95,8 +95,10 @@ class DatasetStore:
             "contents": contents.model_dump_json(),
             "created_at": self.database.now,
             "deleted": False,
+            "size": table.stat().st_size,
         }
-        with self.database.writing() as connection:
+        with self.database.writing(alone=True) as connection:
+            quota.check(connection, self.owner, table.stat().st_size, self.limits)
             connection.execute(datasets.insert().values(row))
             blobs.write(connection, dataset_id, _TABLE, table)
             created = _dataset(visible(connection, self.owner, dataset_id))

@@ -9,10 +9,10 @@ from jackfit.errors import Conflict, InvalidInput, NotFound, TooMany
 from jackfit.limits import Limits
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Kind, Progress, Status
 from jackfit.schemas.problems import Problem
-from jackfit.store import blobs, datasets
+from jackfit.store import blobs, datasets, quota
 from jackfit.store.database import Database
 from jackfit.store.tables import jobs
-from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.parcels import Parcel, Spool, size
 from jackfit.workers.tasks import Result
 
 REQUEST, CHUNKS = "request", "chunk:"
@@ -28,6 +28,13 @@ def _job(row: sa.Row[Any]) -> Job:
         finished_at=row.finished_at,
         error=row.error and Problem.model_validate_json(row.error),
     )
+
+
+def counts(database: Database) -> dict[str, int]:
+    """Of every owner's jobs, by status."""
+    with database.reading() as connection:
+        rows = connection.execute(sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status))
+        return {row[0]: row[1] for row in rows}
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,7 @@ class JobStore:
                 return _job(row)
             if new.dataset_id:
                 datasets.visible(connection, self.owner, new.dataset_id)
+            quota.check(connection, self.owner, size(new.request), self.limits)
             waiting = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
             if connection.execute(waiting).scalar_one() >= self.limits.max_waiting_jobs:
                 raise TooMany(self.limits.refusal("max_waiting_jobs", "One more waiting job"))
@@ -79,6 +87,7 @@ class JobStore:
                     idempotency_key=new.idempotency_key,
                     digest=new.digest,
                     leased_until=0,
+                    size=size(new.request),
                     dataset_id=new.dataset_id,
                 )
             )

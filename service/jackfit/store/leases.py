@@ -14,7 +14,7 @@ from jackfit.store import blobs, datasets
 from jackfit.store.database import Database
 from jackfit.store.jobs import CHUNKS
 from jackfit.store.tables import jobs
-from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.parcels import Parcel, Spool, size
 from jackfit.workers.tasks import Result
 
 
@@ -86,7 +86,9 @@ class Leases:
             blobs.write(connection, lease.job_id, f"{CHUNKS}{chunk:09}", result)
 
     def succeed(self, lease: Lease, result: Result) -> None:
-        with self._ending(lease, status="succeeded") as connection:
+        with self._ending(
+            lease, status="succeeded", size=jobs.c.size + sum(map(size, result))
+        ) as connection:
             for name, part in result._asdict().items():
                 blobs.write(connection, lease.job_id, name, part)
 

@@ -34,6 +34,7 @@ jobs = Table(
     Column("leased_until", Double, nullable=False),
     Column("build", String(64)),  # of the code that made the saved chunks
     Column("dataset_id", String(32)),
+    Column("size", BigInteger, nullable=False),  # in bytes
     Index("jobs_by_owner", "owner", "id"),
     Index("jobs_by_status", "status"),
     Index("jobs_by_key", "owner", "idempotency_key", unique=True),
@@ -48,6 +49,7 @@ datasets = Table(
     Column("contents", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("deleted", Boolean, nullable=False),
+    Column("size", BigInteger, nullable=False),  # in bytes
     Index("datasets_by_owner", "owner", "id"),
 )
 

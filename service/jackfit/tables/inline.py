@@ -17,6 +17,8 @@ def parse_json(body: bytes) -> Any:
     try:
         return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
+        if "memory" in error.msg:
+            raise MemoryError from None
         here = error.doc[error.pos : error.pos + 9].lstrip("-")
         if here.startswith(("NaN", "Infinity")):
             cause = "NaN and Infinity are not JSON. Send null for a missing value"

@@ -22,9 +22,11 @@ _SHARED = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 def read_workbook(content: bytes, options: ReadOptions, limits: Limits) -> Parsed:
     try:
         _check_size(content, limits)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name, notes = _chosen_sheet(book, options.sheet)
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False, preserve_errors=True
+        )
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"This is not a readable xlsx workbook: {quoted(error)}.") from None
     parsed = read_grid(
@@ -92,7 +94,7 @@ def _filled_sheets(book: CalamineWorkbook) -> Iterator[tuple[str, bool]]:
     for name in visible:
         if len(visible) == 1:
             yield name, True
-        elif rows := book.get_sheet_by_name(name).to_python(nrows=50):
+        elif rows := book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=50):
             yield name, sum(any(type(cell) in (int, float) for cell in row) for row in rows) > 1
 
 

@@ -2,7 +2,7 @@
 
 import json
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, quote, urlencode
 
 import anyio
 from anyio.to_thread import run_sync as in_thread
@@ -12,6 +12,8 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from jackfit.api import bodies
 from jackfit.api.caller import Caller, Calling
+from jackfit.api.keys import COOKIE
+from jackfit.api.service import Running
 from jackfit.errors import InvalidInput, NotFound, TooLarge
 from jackfit.report.documents import TEMPLATES, Form
 from jackfit.schemas.datasets import ReadOptions
@@ -20,7 +22,6 @@ from jackfit.schemas.problems import Problem, problem
 from jackfit.schemas.studies import STUDIES, study
 from jackfit.web.examples import EXAMPLES
 from jackfit.web.forms import Fields, as_curl, json_object, selection_request
-from jackfit.workers import tasks
 from jackfit.workers.parcels import spool_in
 
 router = APIRouter(include_in_schema=False)
@@ -44,6 +45,14 @@ def page(request: Request, template: str, error: Problem | None = None, **values
     )
 
 
+def error_page(request: Request, error: Problem) -> Response:
+    if error.status != 401:
+        return page(request, "base.html", error)
+    response = page(request, "key.html")
+    response.status_code = 401
+    return response
+
+
 def go(request: Request, path: str) -> Response:
     return RedirectResponse(request.scope["root_path"] + path, 303)
 
@@ -54,6 +63,23 @@ async def typed(request: Request) -> Fields:
         if len(body := body + piece) > 1_000_000:
             raise TooLarge("The form is over a megabyte.")
     return Fields(parse_qsl(body.decode(errors="replace")))
+
+
+@router.post("/ui/key")
+async def sign_in(request: Request, service: Running) -> Response:
+    key = (await typed(request)).get("key", "").strip()
+    if service.keys.owner(key) is None:
+        return page(
+            request,
+            "key.html",
+            Problem(title="Unauthorized", status=401, detail="That key is not valid."),
+        )
+    response, secure = go(request, "/"), request.headers.get("origin", "").startswith("https:")
+    path = request.scope["root_path"] + "/"
+    response.set_cookie(
+        COOKIE, quote(key), path=path, secure=secure, httponly=True, samesite="strict"
+    )
+    return response
 
 
 @router.get("/")
@@ -106,9 +132,7 @@ async def _choices(
     request: Request, caller: Caller, dataset_id: str, form: Fields, error: Problem | None = None
 ) -> Response:
     dataset = await in_thread(caller.datasets.get, dataset_id)
-    families, criteria = [
-        await caller.service.pool.run(tasks.catalogue, name) for name in ("families", "criteria")
-    ]
+    families, criteria = [await caller.service.listing(name) for name in ("families", "criteria")]
     return page(
         request,
         "dataset.html",
@@ -173,7 +197,7 @@ async def show_job(job_id: str, request: Request, caller: Calling) -> Response:
     if isinstance(body, bytes):  # a longer request is no use on a clipboard
         url = request.url.replace(path=f"{request.scope['root_path']}/v1/{job.kind}s", query="")
         curl, dataset = (
-            as_curl(str(url), body.decode("utf-8-sig"), bool(caller.owner)),
+            as_curl(str(url), body.decode("utf-8-sig"), bool(caller.service.keys.owners)),
             json.loads(body).get("dataset"),
         )
     return page(
@@ -199,7 +223,7 @@ async def download(job_id: str, form: str, caller: Calling) -> Response:
 @router.post("/ui/jobs/{job_id}/delete")
 def delete_job(job_id: str, request: Request, caller: Calling) -> Response:
     caller.jobs.delete(job_id)
-    caller.service.wake_runner()
+    caller.service.runner.wake()
     return go(request, "/")
 
 

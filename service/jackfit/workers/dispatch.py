@@ -1,4 +1,4 @@
-"""Answer a request: plan it, share its chunks among the workers, and merge."""
+"""Share a plan's chunks among the workers, and merge their results."""
 
 import heapq
 from collections.abc import Callable, Iterator, Sequence
@@ -36,15 +36,6 @@ def time_limit(limits: Limits) -> Iterator[None]:
             f"The request ran past the limit of {limits.request_seconds:g} seconds"
             f" (JACKFIT_REQUEST_SECONDS). {AS_A_JOB}"
         )
-
-
-async def answer(pool: Pool, order: tasks.Order, drawn: bool, spool: Spool) -> tasks.Result:
-    planned = await pool.run(tasks.plan_or_answer, order, drawn, spool)
-    return (
-        await carry_out(pool, planned, drawn, spool)
-        if isinstance(planned, tasks.Planned)
-        else planned
-    )
 
 
 async def carry_out(

@@ -48,6 +48,10 @@ def content(parcel: Parcel) -> bytes:
     return parcel if isinstance(parcel, bytes) else parcel.read_bytes()
 
 
+def size(parcel: Parcel) -> int:
+    return len(parcel) if isinstance(parcel, bytes) else parcel.stat().st_size
+
+
 def opened(parcel: Parcel) -> BytesIO | BufferedReader:
     return BytesIO(parcel) if isinstance(parcel, bytes) else parcel.open("rb")
 

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Awaitable, Callable, Iterable
-from typing import TypeVar, TypeVarTuple, cast
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 import anyio
 import anyio.to_process
@@ -30,32 +30,60 @@ _ENVIRONMENT = {
 }
 
 
-class Pool:
-    """anyio keeps one set of processes for each event loop, so each pool needs its own loop."""
+class Overran(JackfitError):
+    """A task held its worker for longer than the pool allows."""
 
-    def __init__(self, size: int, background: bool = False):
+
+class Pool:
+    """anyio keeps one set of processes for each event loop, so a background pool needs its own."""
+
+    def __init__(
+        self,
+        size: int,
+        memory: int | None = None,
+        patience: float = math.inf,
+        background: bool = False,
+    ):
         os.environ.update(_ENVIRONMENT)
         anyio.to_process.WORKER_MAX_IDLE_TIME = math.inf  # type: ignore[assignment]
-        self.size = size
-        self._limiter = anyio.CapacityLimiter(size)
-        self._setup = Setup(os.getpid(), background)
+        self.size, self._patience = size, patience
+        self._turns, self._unlimited = anyio.CapacityLimiter(size), anyio.CapacityLimiter(math.inf)
+        self._setup = Setup(os.getpid(), memory, background)
+
+    @property
+    def load(self) -> tuple[int, int]:
+        """How many tasks are running, and how many waiting."""
+        counts = self._turns.statistics()
+        return counts.borrowed_tokens, counts.tasks_waiting
 
     async def warm(self, count: int) -> None:
-        await each(range(count), lambda _: self.run(tasks.warm), count)
+        await each(range(count), lambda _: self._call(tasks.warm), count)
 
     async def run(self, task: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        async with self._turns:
+            with anyio.move_on_after(self._patience):
+                return await self._call(task, *arguments)
+        raise Overran
+
+    async def _call(self, task: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
         try:
             result = await anyio.to_process.run_sync(
-                call, self._setup, task, *arguments, cancellable=True, limiter=self._limiter
+                call, self._setup, task, *arguments, cancellable=True, limiter=self._unlimited
             )
-        except anyio.BrokenWorkerProcess:
+        except (anyio.BrokenWorkerProcess, anyio.BrokenResourceError, anyio.EndOfStream, OSError):
+            logger.warning("A worker died")
             raise WorkerFailed("The worker was killed, perhaps for want of memory.") from None
-        if isinstance(result, Crash):
-            logger.error("A task crashed:\n%s", result.trace)
-            raise WorkerFailed("The worker hit an internal error, which the server has logged.")
-        if isinstance(result, JackfitError):
-            raise result
-        return cast(Result, result)
+        return cast(Result, opened_result(result))
+
+
+def opened_result(result: Any) -> Any:
+    """Raises the error that a worker sent back as data."""
+    if isinstance(result, Crash):
+        logger.error("A task crashed", extra={"fields": {"trace": result.trace}})
+        raise WorkerFailed("The worker hit an internal error, which the server has logged.")
+    if isinstance(result, JackfitError):
+        raise result
+    return result
 
 
 async def each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], width: int) -> None:

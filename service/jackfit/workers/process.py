@@ -1,6 +1,8 @@
 """What runs inside a worker process, around every task."""
 
+import errno
 import os
+import resource
 import signal
 import threading
 import time
@@ -9,14 +11,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from jackfit.errors import JackfitError, WorkerFailed
+from jackfit.errors import DISK_FULL, JackfitError, StoreFull, WorkerFailed
 
 
 @dataclass(frozen=True)
 class Setup:
     parent: int
+    memory: int | None
     background: bool
 
 
@@ -28,23 +32,37 @@ class Crash:
 
 
 def call(setup: Setup, task: Callable[..., Any], *arguments: object) -> Any:
+    _prepare(setup)
+    return guarded(task, *arguments)
+
+
+def guarded(task: Callable[..., Any], *arguments: object) -> Any:
     """Errors come back as data, since a worker's stderr and tracebacks are lost."""
     try:
-        _prepare(setup)
         return task(*arguments)
     except JackfitError as error:
-        return error
+        return error.with_traceback(None)
     except MemoryError:
         return WorkerFailed("The worker ran out of memory. Send fewer rows or smaller models.")
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is no Exception
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            return StoreFull(DISK_FULL)
         return Crash("".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
 
 
 @cache
 def _prepare(setup: Setup) -> None:
-    # Ctrl-C reaches the whole process group. A worker that takes it answers one task late for ever.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A stop reaches the whole process group, but the server drains its requests first. And a worker
+    # that takes a Ctrl-C answers one task late for ever.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(setup.parent,), daemon=True).start()
+    with suppress(OSError):  # short of memory, Linux should kill a worker and not the server
+        Path("/proc/self/oom_score_adj").write_text("500")
+    if setup.memory:
+        resource.setrlimit(resource.RLIMIT_DATA, (setup.memory, setup.memory))
     if setup.background:
         os.nice(19)
         with suppress(AttributeError, OSError):  # on Linux, yield the core to a request at once

@@ -50,6 +50,13 @@ class Planned:
     plan: Parcel
     costs: Sequence[float]
     units: Sequence[int]
+    seconds: float  # in all, as estimated
+
+    @staticmethod
+    def of(made: "Plan", spool: Spool) -> "Planned":
+        return Planned(
+            spool.pack([made]), made.costs, made.units, sum(made.costs) + made.resampling_seconds
+        )
 
 
 class Result(NamedTuple):
@@ -65,8 +72,7 @@ def check(order: Order) -> tuple[int, str]:
 
 
 def plan(order: Order, spool: Spool) -> Planned:
-    made = order.plan()
-    return Planned(spool.pack([made]), made.costs, made.units)
+    return Planned.of(order.plan(), spool)
 
 
 def plan_or_answer(order: Order, drawn: bool, spool: Spool) -> Planned | Result:
@@ -81,7 +87,7 @@ def plan_or_answer(order: Order, drawn: bool, spool: Spool) -> Planned | Result:
         )
     if sum(made.costs) + made.resampling_seconds < _NOT_WORTH_SHARING:
         return Result(*map(spool.parcel, requests.complete(made, drawn)))
-    return Planned(spool.pack([made]), made.costs, made.units)
+    return Planned.of(made, spool)
 
 
 def run(plan: Parcel, chunks: Sequence[int], spool: Spool) -> Parcel:

@@ -165,3 +165,10 @@ def _knots(node: Node) -> tuple[float, ...]:
         case Call("c", items, ()):
             return tuple(knot for item in items for knot in _knots(item))
     raise InvalidInput("Write knots as numbers, as in knots = c(10, 20).")
+
+
+def width(variable: Node) -> int:
+    if not isinstance(variable, Call) or variable.function not in BASES:
+        return 1
+    own = options(variable)
+    return own.df or len(own.knots) + (1 if variable.function == "ns" else own.degree)

@@ -16,6 +16,7 @@ from jackfit.core.samples import Sample
 from jackfit.errors import InvalidInput, quoted, unknown
 
 INTERCEPT = "(Intercept)"
+_KEPT_CELLS = 50_000_000
 Labelled = list[tuple[str, Array]]
 
 
@@ -95,6 +96,8 @@ class Designer:
 
     def _variable(self, node: Node) -> Labelled | Factor:
         if node not in self._variables:
+            if len(self._variables) * self._rows > _KEPT_CELLS:
+                self._variables.clear()
             self._variables[node] = self._compute(node)
         return self._variables[node]
 

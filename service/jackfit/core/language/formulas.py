@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from math import prod
 from typing import TypeAlias
 
 from jackfit.core.language import bases, expressions
@@ -192,3 +193,8 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
         yield replace(formula, terms=tuple(terms[k] for k in chosen))
         after = range(chosen[-1] + 1 if chosen else 0, len(terms))
         pending += [(*chosen, k) for k in reversed(after) if needs[k].issubset(chosen)]
+
+
+def least_width(formula: Formula) -> int:
+    """How many columns its terms have at least, known without any data."""
+    return sum(prod(bases.width(variable) for variable in term) for term in formula.terms)

@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("leased_until", sa.Double, nullable=False),
         sa.Column("build", sa.String(64)),
         sa.Column("dataset_id", sa.String(32)),
+        sa.Column("size", sa.BigInteger, nullable=False),
         sa.Index("jobs_by_owner", "owner", "id"),
         sa.Index("jobs_by_status", "status"),
         sa.Index("jobs_by_key", "owner", "idempotency_key", unique=True),
@@ -44,5 +45,6 @@ def upgrade() -> None:
         sa.Column("contents", sa.Text, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("deleted", sa.Boolean, nullable=False),
+        sa.Column("size", sa.BigInteger, nullable=False),
         sa.Index("datasets_by_owner", "owner", "id"),
     )

@@ -1,0 +1,136 @@
+"""Limits, fairness and stopping, under a cap on each worker's memory."""
+
+import gzip
+import json
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from jackfit.schemas.simulations import EXAMPLE
+from tests.servers import Server, until
+from tests.workers.test_pool import SLOW, busy_worker, quick
+
+Y = np.random.default_rng(0).gamma(3, size=20).tolist()
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("capped"), worker_memory_bytes=1_200_000_000) as server:
+        yield server
+
+
+def long_data(rows):
+    return {"y": np.arange(rows).tolist(), "x": np.arange(rows).tolist()}
+
+
+PAST = {
+    "ROWS": lambda: {"data": [0] * 5_000_001},
+    "COLUMNS": lambda: {"data": {f"x{k}": Y for k in range(2001)}},
+    "CANDIDATES": lambda: {"data": Y, "models": ["normal"] * 5001},
+    "PARAMETERS": lambda: {
+        "data": long_data(400),
+        "models": "normal",
+        "formula": "y ~ poly(x, 299)",
+    },
+    "DESIGN_CELLS": lambda: {
+        "data": long_data(700_000),
+        "models": "normal",
+        "formula": "y ~ poly(x, 290)",
+    },
+    "EXPRESSION_LENGTH": lambda: {"data": Y, "formula": "y ~ 1".ljust(2001)},
+    "PREDICTIONS": lambda: {
+        "data": long_data(500_001),
+        "models": "normal",
+        "formula": "y ~ x",
+        "predict": {},
+    },
+    "TRIALS": lambda: {**EXAMPLE, "trials": 10_000_001},
+}
+
+
+@pytest.mark.parametrize("limit", PAST)
+def test_input_just_past_a_limit_is_refused_by_name(capped, limit):
+    reply = capped.http.post(
+        "/v1/simulations" if limit == "TRIALS" else "/v1/selections", json=PAST[limit]()
+    )
+    print(limit, reply.elapsed)
+    assert reply.status_code == 422
+    assert f"JACKFIT_MAX_{limit}" in reply.json()["detail"]
+
+
+def test_files_and_bodies_just_past_a_limit(capped):
+    for body, headers, status, limit in (
+        (
+            gzip.compress(b" " * (256 * 2**20 + 1), 1),
+            {"Content-Encoding": "gzip"},
+            413,
+            "BODY_BYTES",
+        ),
+        (b"1\n" * 5_000_001, {}, 422, "ROWS"),
+        (b"1," * 2000 + b"1\n", {}, 422, "COLUMNS"),
+    ):
+        reply = capped.http.post("/v1/datasets", content=body, headers=headers)
+        print(limit, reply.elapsed)
+        assert reply.status_code == status
+        assert f"JACKFIT_MAX_{limit}" in reply.json()["detail"]
+
+
+def test_a_worker_out_of_memory_fails_only_its_own_request(capped):
+    request = {"data": long_data(650_000), "models": "normal", "formula": "y ~ poly(x, 290)"}
+    with ThreadPoolExecutor() as threads:
+        greedy = threads.submit(capped.http.post, "/v1/selections", json=request)
+        while not greedy.done():
+            assert quick(capped, 5) == 5
+    assert greedy.result().status_code == 503
+    assert "memory" in greedy.result().json()["detail"]
+    assert quick(capped, 7) == 7
+
+
+def test_heavy_requests_are_shed_and_do_not_hold_up_small_ones(tmp_path):
+    with (
+        Server(tmp_path, workers=1, max_queued_requests=8) as server,
+        ThreadPoolExecutor(4) as threads,
+    ):
+        heavy = [
+            threads.submit(
+                httpx.post, f"{server.url}/v1/selections", json=SLOW, timeout=4, trust_env=False
+            )
+            for _ in range(4)
+        ]
+        worker = busy_worker(server)
+        assert [quick(server, mean) for mean in (1, 2, 3)] == [1, 2, 3]
+        assert sum(not request.done() for request in heavy) == 2
+        shed = [request.result() for request in heavy if request.exception() is None]
+        assert [(reply.status_code, reply.headers["retry-after"]) for reply in shed] == [
+            (503, "1")
+        ] * 2
+        # The other two have hung up by now, which frees their worker.
+        until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, 3)
+        until(
+            lambda: (
+                'jackfit_tasks{lane="heavy",state="running"} 0.0'
+                in server.http.get("/metrics").text
+            ),
+            3,
+        )
+
+
+def test_sigterm_drains_requests(tmp_path):
+    with Server(tmp_path) as server, ThreadPoolExecutor() as threads:
+        request = threads.submit(
+            server.http.post, "/v1/selections", json={**SLOW, "data": SLOW["data"][:5000]}
+        )
+        events = threads.submit(
+            server.http.get, server.submit({**EXAMPLE, "trials": 10**7}) + "/events"
+        )
+        time.sleep(0.5)
+        assert not request.done()
+        server.stop(signal.SIGTERM)
+        assert request.result().json()["selected"] == "gev"
+        assert events.result().is_success
+    assert all(json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines())
