@@ -1,4 +1,4 @@
-"""Timing, with fresh data for every repeat and the two sides taking turns."""
+"""Timing, with fresh data for every repeat."""
 
 import statistics
 import threading
@@ -52,16 +52,18 @@ def posted(server, body, path="/v1/selections"):
 
 
 def race(server, draw, request, peer=None, seconds=1.0, most=41):
-    """Median times of both sides, and our last answer. The first repeat only warms up."""
-    ours, theirs, began = [], [], time.perf_counter()
-    while len(ours) < 4 or (len(ours) <= most and time.perf_counter() - began < seconds):
-        data = draw(np.random.default_rng())
-        elapsed, answer = clock(posted, server, encoded({"data": data, **request}))
-        ours.append(elapsed)
-        if peer:
-            theirs.append(clock(peer, data)[0])
-            time.sleep(0.002)
-    return statistics.median(ours[1:]), statistics.median(theirs[1:]) if peer else None, answer
+    """Median times of both sides on the same data sets, and our last answer."""
+
+    def ours(data):
+        return clock(posted, server, encoded({"data": data, **request}))
+
+    first = draw(np.random.default_rng())
+    once = ours(first)[0] + (clock(peer, first)[0] if peer else 0)  # which also warms both up
+    sets = [draw(np.random.default_rng()) for _ in range(int(np.clip(seconds / once, 3, most)))]
+    time.sleep(0.1 * bool(peer))  # a peer's BLAS threads spin on for a while
+    times, answers = zip(*map(ours, sets), strict=True)
+    theirs = statistics.median(clock(peer, data)[0] for data in sets) if peer else None
+    return statistics.median(times), theirs, answers[-1]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What the routes share while the server runs."""
 
+import asyncio
 import fcntl
 import os
 import shutil
@@ -52,10 +53,11 @@ async def running(
 ) -> AsyncIterator[Service]:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     lanes = Lanes(settings.workers, settings.worker_memory_bytes, settings.max_queued_requests)
+    warming = asyncio.create_task(lanes.quick.warm(settings.workers))
     database = await in_thread(Database, settings.store_url())
-    await lanes.quick.warm(
-        settings.workers + 1
-    )  # one is left for small requests beside a heavy one
+    await warming
+    # And one to spare, for small requests beside a heavy one.
+    warming = asyncio.create_task(lanes.quick.warm(settings.workers + 1))
     with _scratch(settings.data_dir / "scratch") as scratch, start_blocking_portal() as portal:
         cache = Cache(database, scratch / "datasets")
         runner = portal.call(Runner, settings, cache, scratch)
@@ -66,6 +68,7 @@ async def running(
             )
         finally:
             serving.cancel()
+            warming.cancel()
     database.engine.dispose()
 
 

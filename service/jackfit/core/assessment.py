@@ -72,7 +72,9 @@ class Assessment:
         """For each sample, a deletion's estimate that beats the fit on all the data, or NaN."""
         deletions = self.deletions
         lead = deletions.gain + deletions.held_out - self.pointwise
-        ahead = (lead > 1e-6) & self.fitted[:, None] & deletions.refitted
+        ahead = (
+            (lead > 1e-6) & self.fitted[:, None] & deletions.refitted & (deletions.edge == SMOOTH)
+        )
         if not ahead.any():
             return None
         unit = np.where(ahead, lead, 0).argmax(axis=1)

@@ -67,6 +67,8 @@ def climb(model: Model, problems: Problems, theta: Array) -> list[Maxima]:
         modes.append(mode)
         apart = ends - mode.theta[:, None]
         distance = np.abs(np.vecdot(apart @ mode.hessian, apart))
+        if model.plateau:  # a climb that stopped there found no rival
+            distance[np.abs(ends[..., -1]) < model.plateau] = 0
         if model.component:  # the same mixture comes under every order of its components
             distance[value > mode.value[:, None] - 1e-7] = 0
         value[(distance < 1e-3) | ~np.isfinite(distance)] = -np.inf
@@ -78,17 +80,8 @@ def refit(
 ) -> Maxima:
     """Smooth maxima of problems near a fitted one: from `start`, else `fallback`, else afresh."""
     maxima = maximise(model, problems, start, precision)
-    if (
-        model.family.plateau
-        and model.size
-        and model.channels[-1].parameter is model.family.parameters[-1]
-    ):
-        search(
-            model,
-            problems,
-            maxima,
-            np.flatnonzero(np.abs(maxima.theta[:, -1]) < model.family.plateau),
-        )
+    if model.plateau:
+        search(model, problems, maxima, np.flatnonzero(np.abs(maxima.theta[:, -1]) < model.plateau))
     if maxima.found.all():
         return maxima
     again = np.flatnonzero(~maxima.found & (start != fallback).any(axis=1))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from jackfit.core.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.jet import Jet, Slope
 from jackfit.core.observations import Observations
-from jackfit.core.predictors import Channel, Known, Predictor
+from jackfit.core.predictors import Channel, Known, Linear, Predictor
 from jackfit.core.products import crossed, linear, projected
 from jackfit.core.region import Region
 from jackfit.core.rows import Problems, Rows
@@ -69,6 +70,12 @@ class Model:
         """Whether every value was observed as it is."""
         return scheme.KEYS.isdisjoint(self.rows.columns)
 
+    @property
+    def plateau(self) -> float:
+        """The family's, if its last parameter is the last coordinate."""
+        free = isinstance(self.predictors[-1], Linear) and self.rows.designs[-1] is None
+        return self.family.plateau if free else 0.0
+
     def fixed(self, rows: Rows) -> Fixed:
         return [p((), rows).value if isinstance(p, Known) else None for p in self.predictors]
 
@@ -105,6 +112,9 @@ class Model:
         return state
 
     def _blocks(self, problems: Problems) -> Iterator[tuple[slice, Rows, Array | None]]:
+        if len(problems) * self.rows.count <= BLOCK:
+            yield slice(None), self.rows.of_samples(problems.sample), self.weights(problems)
+            return
         width = min(self.rows.count, max(BLOCK // len(problems), 512))
         for span in blocks(self.rows.count, width):
             spanned = self.rows.take(span)
@@ -120,42 +130,41 @@ class Model:
         count = rows.count
         ones = _ONES[:, :count] if weights is None else weights
 
-        def total(term: Slope) -> Array:
-            if isinstance(term, np.ndarray) and term.shape[-1] == count:
-                return np.asarray(np.vecdot(term, ones))
-            return np.asarray(np.vecdot(term * _ONES[:, :count], ones))
+        def whole(term: Slope) -> Array:
+            if type(term) is np.ndarray and term.shape[-1] == count:
+                return term
+            return term * _ONES[:, :count]
 
-        def weighted(term: Slope) -> Array:
-            whole = weights is None and isinstance(term, np.ndarray) and term.shape[-1] == count
-            return np.asarray(term if whole else term * ones)
-
-        value = total(terms.value)
-        if weights is not None and not np.isfinite(value).all():
+        value = np.vecdot(whole(terms.value), ones)
+        if weights is not None and not isfinite(np.add.reduce(value)):
             terms = jet.where(
                 weights > 0, terms, jet.constant(0)
             )  # a row left out may be impossible
-            value = total(terms.value)
+            value = np.vecdot(terms.value, ones)
         state.value[part] += value
-        spans, designs = self.spans, rows.designs
+        gradient, hessian, spans, designs = (
+            state.gradient[part],
+            state.hessian[part],
+            self.spans,
+            rows.designs,
+        )
         for k, slope in terms.gradient.items():
             if (design := designs[k]) is None:
-                state.gradient[part, spans[k].start] += total(slope)
+                gradient[:, spans[k].start] += np.vecdot(whole(slope), ones)
             else:
-                state.gradient[part, spans[k]] += projected(design, weighted(slope))
+                gradient[:, spans[k]] += projected(
+                    design, whole(slope) if weights is None else slope * weights
+                )
         for (k, m), bend in terms.hessian.items():
             left, right = designs[k], designs[m]
-            if left is None:
-                if right is None:
-                    block = total(bend)[:, None, None]
-                else:
-                    block = projected(right, weighted(bend))[:, None, :]
-            elif right is None:
-                block = projected(left, weighted(bend))[:, :, None]
+            if left is None and right is None:
+                hessian[:, spans[k].start, spans[m].start] += np.vecdot(whole(bend), ones)
             else:
-                block = crossed(left, weighted(bend), right)
-            state.hessian[part, spans[k], spans[m]] += block
+                hessian[:, spans[k], spans[m]] += crossed(
+                    left, whole(bend) if weights is None else bend * weights, right
+                )
             if k != m:
-                state.hessian[part, spans[m], spans[k]] += block.swapaxes(1, 2)
+                hessian[:, spans[m], spans[k]] = hessian[:, spans[k], spans[m]].swapaxes(1, 2)
 
     @cached_property
     def spans(self) -> Sequence[slice]:

@@ -97,14 +97,16 @@ class Observations:
         ]
         count = self.y.shape[1]
         if self.groups is not None:
-            codes = self.groups.codes[0]
-            order = np.lexsort([*keys, codes]) if count <= _SORTED else codes.argsort(kind="stable")
+            order = np.lexsort([_mixed(keys), self.groups.codes[0]])
             return self.of_rows(order), order.argsort()
-        if count > _SORTED and not _repeats(keys):
+        if count > _SORTED and len(np.unique(spread := _mixed(keys, count // 1000))) > 0.95 * len(
+            spread
+        ):
             return self, np.arange(count)
-        order = np.lexsort(keys)
-        fresh = np.ones(count, dtype=bool)
-        fresh[1:] = np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)
+        order = (mixed := _mixed(keys)).argsort(kind="stable")
+        fresh = np.r_[True, np.diff(mixed[order]) != 0]
+        if len(tied := np.flatnonzero(~fresh)):
+            fresh[tied] = np.any([key[order[tied]] != key[order[tied - 1]] for key in keys], axis=0)
         units = np.empty(count, dtype=np.intp)
         units[order] = fresh.cumsum() - 1
         if fresh.all():
@@ -116,11 +118,9 @@ class Observations:
 _SORTED = 2000  # beyond this many rows, sorting pays only where it merges
 
 
-def _repeats(keys: list[Array | Indices]) -> bool:
-    """Whether many rows look to be the same, judged from a spread of them."""
-    step = len(keys[0]) // 1000
-    mixed = sum(
-        np.nan_to_num(key[::step], posinf=-0.123, neginf=-0.456) * np.sqrt(k + 2.5)
-        for k, key in enumerate(keys)
-    )
-    return bool(len(np.unique(mixed)) < 0.95 * np.size(mixed))
+def _mixed(keys: list[Array | Indices], step: int = 1) -> Array:
+    """One number for each row, the same for identical rows and hardly ever for others."""
+    mixed = np.array(keys[-1][::step], dtype=np.float64)
+    for k, key in enumerate(keys[:-1]):
+        mixed += np.where(np.isinf(key[::step]), -0.7071, key[::step]) * (k + 2.3) ** 0.5
+    return mixed

@@ -92,7 +92,7 @@ def _each(
             parts[needed.__name__] = needed(a)
     totals, refitted = (
         (parts["deviance"] @ copies / -2).tolist(),
-        (deletions.refitted @ copies).tolist(),
+        (deletions.refitted @ (np.ones_like(copies) if wanted.tolerance else copies)).tolist(),
     )
     for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
         yield Outcome(

@@ -21,11 +21,17 @@ def projected(design: Array, values: Array) -> Array:
     return np.asarray(np.vecdot(design, values).T)
 
 
-def crossed(left: Array, values: Array, right: Array) -> Array:
-    """(problems, left columns, right columns): the same for each pair of columns."""
+def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
+    """(problems, left columns, right columns): the same for each pair. None is a constant."""
+    if left is None or right is None:
+        return (
+            projected(left, values)[:, :, None]
+            if left is not None
+            else crossed(right, values, None).swapaxes(1, 2)
+        )
     if left.shape[1] == right.shape[1] == 1:
         count = len(left)
-        if len(values) > count and left is right:
+        if 2 * len(values) > count + 1 and left is right and count <= 40:
             # Many problems on one design: form each pair's product once.
             packed = values @ pair_products(left[:, 0]).T
             return packed[:, pair_index(count)]

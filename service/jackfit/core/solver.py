@@ -51,6 +51,32 @@ class Maxima:
             own[index[higher]] = theirs[higher]
 
 
+@dataclass(slots=True)
+class _Paths:
+    """The climbs that are still going. `index` is each one's place among all the problems."""
+
+    index: Indices
+    problems: Problems
+    theta: Array
+    value: Array
+    gradient: Array
+    hessian: Array
+    lower: Array
+    upper: Array
+    reach: Array
+    radius: Array  # in reaches
+    damping: Array  # shrinks with each step that is refused
+    previous: Array  # the decrement at the last step that was taken
+
+    def only(self, keep: Indices) -> "_Paths":
+        return _Paths(*[getattr(self, name)[keep] for name in self.__slots__])
+
+    def inside(self) -> Mask:
+        return np.asarray(
+            np.logical_and.reduce((self.theta > self.lower) & (self.theta < self.upper), axis=1)
+        )
+
+
 def maximise(
     model: Model, problems: Problems, start: Array, precision: float = PRECISION
 ) -> Maxima:
@@ -58,90 +84,81 @@ def maximise(
 
     The result's theta is where each path ended, even without a maximum.
     """
-    result = Maxima.none(*start.shape)
+    result, region = Maxima.none(*start.shape), model.region
     result.theta[:] = start
-    live = np.nonzero(np.isfinite(start).all(axis=1))[0]
-    if not len(live):
+    index = np.nonzero(np.isfinite(np.add.reduce(start, axis=1)))[0]
+    if not len(index):
         return result
-    theta, problems, region = start[live], problems[live], model.region
-    value, gradient, hessian = state = model.state(theta, problems)
+    theta, problems = start[index], problems[index]
+    state = model.state(theta, problems)
     if not model.size:
-        result.value[live] = np.where(np.isfinite(value), value, -np.inf)
+        result.value[index] = np.where(np.isfinite(state.value), state.value, -np.inf)
         return result
-    lower, upper, reach = (a[problems.sample] for a in (region.lower, region.upper, region.reach))
-    going = _finite(state) & ((theta > lower) & (theta < upper)).all(axis=1)
-    radius, previous = np.ones(len(live)), np.full(len(live), np.inf)
-    damping = np.ones(len(live))
+    limits = (own[problems.sample] for own in (region.lower, region.upper, region.reach))
+    at = _Paths(
+        index, problems, theta, *state, *limits, *np.full((3, len(index)), [[1], [1], [np.inf]])
+    )
+    going = _finite(state) & at.inside()
     for count in range(1, MAX_STEPS):
-        if not going.all():
-            if not going.any():
-                break
-            lost = ~going & ~result.found[live]
-            result.theta[live[lost]] = theta[lost]
-            keep = np.nonzero(going)[0]
-            live, problems = live[keep], problems[keep]
-            theta, value, gradient, hessian = (a[keep] for a in (theta, value, gradient, hessian))
-            lower, upper, reach, radius, previous, damping = (
-                a[keep] for a in (lower, upper, reach, radius, previous, damping)
-            )
-        step, concave, room = _direction(region, theta, gradient, hessian)
-        decrement = np.vecdot(gradient, step)
-        length = (np.abs(step) / reach).max(axis=1)
-        share = np.minimum(radius / length, room) * damping
-        trial = theta + share[:, None] * step
-        noise = 2e-14 * (np.abs(value) + model.data.n)
+        if (left := np.count_nonzero(going)) < len(going):
+            result.theta[at.index] = at.theta
+            if not left:
+                return result
+            at = at.only(np.nonzero(going)[0])
+        step, concave, room = _direction(region, at.theta, at.gradient, at.hessian)
+        decrement = np.vecdot(at.gradient, step)
+        length = np.maximum.reduce(np.abs(step) / at.reach, axis=1)
+        share = np.minimum(at.radius / length, room) * at.damping
+        trial = at.theta + share[:, None] * step
+        noise = 2e-14 * (np.abs(at.value) + model.data.n)
 
-        quick = decrement < (0.01 if count < 5 else 1e-4) * previous
-        needed = np.where(
-            quick, precision, min(_CREEPING, precision) if precision < 1e-6 else precision
-        )
-        settled = (decrement < needed) & concave & ((share == 1) | (decrement < _CREEPING))
-        stalled = damping < 1e-10
-        # Rounding in the value can stop a climb that has arrived.
-        done = settled | ((damping < 1e-3) & (decrement < 1e-7 + 100 * noise))
-        if done.any():
-            at = live[done]
-            result.theta[at] = region.snapped(trial[done])
-            result.value[at] = (value + decrement * share * (1 - share / 2))[done]
-            result.hessian[at], result.steps[at] = hessian[done], count
-        going = ~(done | stalled)
-        if not going.any():
-            break
-        if going.all():
-            new = model.state(trial, problems)
+        if np.count_nonzero((decrement < precision) | (at.damping < 1e-3)):
+            quick = decrement < (0.01 if count < 5 else 1e-4) * at.previous
+            slow = min(_CREEPING, precision) if precision < 1e-6 else precision
+            done = concave & ((decrement < slow) | (quick & (decrement < precision) & (share == 1)))
+            # Rounding in the value can stop a climb that has arrived.
+            done |= (at.damping < 1e-3) & (decrement < 1e-7 + 100 * noise)
+            ended = at.index[done]
+            result.theta[at.index] = at.theta
+            result.theta[ended] = region.snapped(trial[done])
+            result.value[ended] = (at.value + decrement * share * (1 - share / 2))[done]
+            result.hessian[ended], result.steps[ended] = at.hessian[done], count
+            keep = np.nonzero(~done & (at.damping > 1e-10))[0]
+            if not len(keep):
+                return result
+            if len(keep) < len(done):
+                at, concave = at.only(keep), concave[keep]
+                trial, decrement, share, length, noise = (
+                    a[keep] for a in (trial, decrement, share, length, noise)
+                )
+
+        new = model.state(trial, at.problems)
+        better = (new.value > at.value + np.where(concave, -noise, noise)) & _finite(new)
+        radius, damping = np.maximum(at.radius, 2 * share * length), np.minimum(4 * at.damping, 1)
+        if np.count_nonzero(better) == len(better):
+            at.theta, (at.value, at.gradient, at.hessian) = trial, new
+            at.radius, at.damping, at.previous = radius, damping, decrement
         else:
-            new = State.zeros(*theta.shape)
-            for whole, part in zip(new, model.state(trial[going], problems[going]), strict=True):
-                whole[going] = part
-        better = (new.value > value + np.where(concave, -noise, noise)) & _finite(new) & going
-        if better.all():
-            theta, (value, gradient, hessian), previous = trial, new, decrement
-            damping = np.minimum(4 * damping, 1)
-            radius = np.maximum(radius, 2 * share * length)
-        else:
-            for own, fresh in zip((theta, value, gradient, hessian), (trial, *new), strict=True):
+            at.damping /= 4
+            old = (at.theta, at.value, at.gradient, at.hessian, at.radius, at.damping, at.previous)
+            for own, fresh in zip(old, (trial, *new, radius, damping, decrement), strict=True):
                 own[better] = fresh[better]
-            previous = np.where(better, decrement, previous)
-            damping = np.where(better, np.minimum(4 * damping, 1), damping / 4)
-            radius = np.where(better, np.maximum(radius, 2 * share * length), radius)
-        going &= ((theta > lower) & (theta < upper)).all(axis=1)
-    lost = ~result.found[live]
-    result.theta[live[lost]] = theta[lost]
+        going = at.inside()
+    result.theta[at.index] = at.theta
     return result
 
 
 def _finite(state: State) -> Mask:
-    return np.asarray(
-        np.isfinite(state.value + state.gradient.sum(axis=1) + state.hessian.sum(axis=(1, 2)))
-    )
+    derivatives = np.add.reduce(state.gradient, axis=1) + np.add.reduce(state.hessian, axis=(1, 2))
+    return np.asarray(np.isfinite(state.value + derivatives))
 
 
 def _direction(
     region: Region, theta: Array, gradient: Array, hessian: Array
-) -> tuple[Array, Mask, Array]:
+) -> tuple[Array, Mask, Array | float]:
     """The step, whether the likelihood is concave there, and how much of the step has room."""
     if not len(region.levels):
-        return *newton_step(gradient, hessian), np.ones(len(theta))
+        return *newton_step(gradient, hessian), 1.0
     touching = region.touching(theta)
     if not touching.any():
         step, concave = newton_step(gradient, hessian)
@@ -161,7 +178,9 @@ def _direction(
 def newton_step(gradient: Array, hessian: Array) -> tuple[Array, Mask]:
     """Uphill even where the likelihood is not concave, and the same in any units."""
     size = gradient.shape[1]
-    scale = 1 / np.sqrt(np.maximum(np.abs(np.diagonal(hessian, axis1=1, axis2=2)), 1e-300))
+    if size <= 2 and (direct := _direct_step(gradient, hessian)):
+        return direct
+    scale = np.maximum(np.abs(hessian.reshape(-1, size * size)[:, :: size + 1]), 1e-300) ** -0.5
     information = hessian * -scale[:, :, None] * scale[:, None, :]
     information.reshape(-1, size * size)[:, :: size + 1] += _RIDGE
     slope = gradient * scale
@@ -177,3 +196,16 @@ def newton_step(gradient: Array, hessian: Array) -> tuple[Array, Mask]:
     # The push leaves a saddle, where the gradient alone would not.
     along = np.where(bent, np.copysign(np.maximum(np.abs(along), 0.1), along), along)
     return (axes @ along[..., None])[..., 0] * scale, ~bent[:, 0]
+
+
+def _direct_step(gradient: Array, hessian: Array) -> tuple[Array, Mask] | None:
+    """In one or two dimensions, if every problem is well within concave, LAPACK is all overhead."""
+    first, last = hessian[:, 0, :1], hessian[:, -1, -1:]
+    step = gradient / -hessian.reshape(len(hessian), -1)[:, :: gradient.shape[1] + 1]
+    concave = first < -1e-200
+    if gradient.shape[1] == 2:
+        ratios = hessian[:, 0, 1:] / hessian.reshape(-1, 4)[:, ::3]
+        rest = 1 - ratios[:, :1] * ratios[:, 1:]
+        step = (step - ratios * step[:, ::-1]) / rest
+        concave &= (last < -1e-200) & (rest > 1e-8)
+    return (step, concave[:, 0]) if np.count_nonzero(concave) == len(concave) else None

@@ -23,7 +23,9 @@ def fitting(
     if candidate.family.least_squares and tolerance and _effort(candidate) == 1:
         return 5e-4 + samples * rows * (6e-8 + 1.5e-8 * width)
     passes = 10 + 3 * rows if not tolerance or rows < 130 else 20 + 2 * width + 20_000 / rows
-    return 1.2e-3 * _effort(candidate) + samples * rows * passes * _per_cell(candidate, width)
+    return (1.1e-3 + 6e-5 * width) * _effort(candidate) + samples * rows * passes * _per_cell(
+        candidate, width
+    )
 
 
 def resampling(

@@ -24,7 +24,7 @@ class Estimate(Answer):
 
 class Accuracy(Answer):
     refitted: int
-    """How many deletions were refitted."""
+    """The refits that the tolerance called for. Identical rows share one."""
     error_estimate: float
     """Of the scores that use deletions. It is an estimate, not a bound."""
 

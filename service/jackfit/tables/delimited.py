@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 
 import chardet
 import clevercsv
@@ -16,7 +16,7 @@ from jackfit.tables.grid import Parsed, is_number, read_grid
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _NONE = "\x1f"  # the delimiter of a file with one column
-_END = "\x1e"
+_END = "\x03"
 
 
 def decoded(content: bytes, encoding: str | None) -> str:
@@ -50,7 +50,7 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Parsed:
     )
     # Where semicolons part the cells, a point may well be a thousands separator.
     return read_grid(
-        _rows(text.rstrip("\x1a"), delimiter),
+        chain.from_iterable(_batches(text.rstrip("\x1a"), delimiter)),
         options,
         limits,
         ragged=True,
@@ -85,22 +85,18 @@ def _delimiter(lines: list[str], options: ReadOptions) -> str:
     return (dialect and dialect.delimiter) or _NONE
 
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:
     # A last line of our own is swallowed if a quote is never closed.
-    reader = csv.reader(
-        chain(io.StringIO(text, newline=""), [_END]), delimiter=delimiter, skipinitialspace=True
-    )
-    began = 0
+    lines = chain(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=""), [_END])
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        for row in reader:
-            if row and row[-1].endswith(_END):
-                if row == [_END]:
-                    return
-                break
-            began = reader.line_num
-            yield row
+        while batch := list(islice(reader, 1000)):
+            if batch[-1] == [_END]:
+                batch.pop()
+            elif batch[-1] and batch[-1][-1].endswith(_END):
+                line = reader.line_num - len(batch[-1][-1].splitlines()) + 1
+                raise InvalidInput(f"Line {line} opens a quote that is never closed.")
+            yield batch
     except csv.Error:
-        pass
-    raise InvalidInput(
-        f"Line {began + 1} opens a quote that is never closed, or a cell there is far too long."
-    )
+        detail = f"A cell runs on to line {reader.line_num}. A quote above it may never be closed."
+        raise InvalidInput(detail) from None

@@ -1,8 +1,10 @@
 """From the cells of a sheet or a text file to a table: find its header, and type its columns."""
 
+import operator
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import islice, zip_longest
 from unicodedata import normalize
 
@@ -61,6 +63,7 @@ def read_grid(
     cells = _gathered(body, source, limits)
     lines = pl.int_range(first + 1, first + 1 + len(cells), eager=True)
     cells, lines = _without_gaps_and_footer(cells, lines, notes)
+    limits.check("max_rows", len(cells), "rows")
     if ragged and named:
         _check_widths(cells, lines, len(header))
     named_cells = _named(header, cells, notes, named)
@@ -144,23 +147,31 @@ def _gives_units(row: list[str], below: list[str]) -> bool:
 
 
 def _gathered(body: list[list[str]], rest: Iterable[Row], limits: Limits) -> pl.DataFrame:
-    frames, count, batch = [], 0, list[Row](body)
+    runs: list[tuple[int, list[pl.Series]]] = []  # of rows of one width, each batch laid end to end
+    count, width, batch = 0, 1, list[Row](body)
     while batch:
-        count, width = count + len(batch), max(map(len, batch))
+        lengths = set(map(len, batch))
+        count, width = count + len(batch), max(width, *lengths)
         if count > limits.max_rows + LOOKED_AT:
             limits.check("max_rows", count, "or more rows")
         limits.check("max_columns", width, "columns")
         if 2 * count * width > limits.max_body_bytes:
             raise TooLarge(limits.refusal("max_body_bytes", "The table's unpacked size in bytes"))
-        columns = zip_longest(*batch, fillvalue="") if width else [[""] * len(batch)]
-        frames.append(
-            pl.DataFrame({str(k): pl.Series(own, dtype=pl.String) for k, own in enumerate(columns)})
-        )
-        batch = list(islice(rest, 100_000 // max(width, 1) + 1))
-    if not frames:
+        if lengths != {width}:
+            batch = [[*row, *[""] * (width - len(row))] for row in batch]
+        if not runs or runs[-1][0] != width:
+            runs.append((width, []))
+        runs[-1][1].append(pl.Series(reduce(operator.iadd, batch, []), dtype=pl.String))
+        batch = list(islice(rest, min(20_000 // width + 1, 4000)))
+    if not runs:
         raise InvalidInput("The file has a header but no rows.")
-    cells = pl.concat(frames, how="diagonal", rechunk=False)
-    return cells.select(pl.all().str.strip_chars().replace("", None))
+    frames = [
+        pl.concat(pieces)
+        .to_frame()
+        .select(pl.first().gather_every(own, k).alias(str(k)) for k in range(own))
+        for own, pieces in runs
+    ]
+    return pl.concat(frames, how="diagonal").select(pl.all().str.strip_chars().replace("", None))
 
 
 def _without_gaps_and_footer(

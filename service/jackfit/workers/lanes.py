@@ -13,7 +13,6 @@ from jackfit.workers.pool import Overran, Pool
 
 Outcome = TypeVar("Outcome")
 _HEAVY_BYTES = 4_000_000
-_HEAVY_SECONDS = 0.3  # as estimated
 _PATIENCE = 3  # seconds for which a step may really hold a quick worker
 
 
@@ -49,7 +48,7 @@ class Lanes:
         self, step: Callable[[Pool], Awaitable[Outcome]], *inputs: Parcel | None, seconds: float = 0
     ) -> Outcome:
         """In the quick lane if the step looks light, and does not then prove otherwise."""
-        if sum(size(own) for own in inputs if own) < _HEAVY_BYTES and seconds < _HEAVY_SECONDS:
+        if sum(size(own) for own in inputs if own) < _HEAVY_BYTES and seconds < tasks.HEAVY_SECONDS:
             with suppress(Overran):
                 return await step(self.quick)
         with self._heavy_requests.joined():

@@ -1,6 +1,7 @@
 """What runs inside a worker process, around every task."""
 
 import errno
+import gc
 import os
 import resource
 import signal
@@ -67,6 +68,7 @@ def _prepare(setup: Setup) -> None:
         os.nice(19)
         with suppress(AttributeError, OSError):  # on Linux, yield the core to a request at once
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    gc.set_threshold(100_000)  # parsing makes many lists and no cycles
     import numpy as np
 
     # Overflow and NaN are how a trial step says that it went too far.

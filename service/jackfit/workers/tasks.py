@@ -21,7 +21,8 @@ from jackfit.workers.parcels import Parcel, Spool, content, opened, unpack
 if TYPE_CHECKING:
     from jackfit.operations.plan import Plan
 
-_NOT_WORTH_SHARING = 2.5e-3  # seconds
+HEAVY_SECONDS = 0.3  # as estimated
+_NOT_WORTH_SHARING = 2.5e-3
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def plan_or_answer(order: Order, drawn: bool, spool: Spool) -> Planned | Result:
             f"The resampling would take about {made.resampling_seconds:,.0f} seconds, and a request"
             f" has {order.limits.request_seconds:g} (JACKFIT_REQUEST_SECONDS). {AS_A_JOB}"
         )
-    if sum(made.costs) + made.resampling_seconds < _NOT_WORTH_SHARING:
+    seconds = sum(made.costs) + made.resampling_seconds
+    if seconds < (HEAVY_SECONDS if len(made.costs) == 1 else _NOT_WORTH_SHARING):
         return Result(*map(spool.parcel, requests.complete(made, drawn)))
     return Planned.of(made, spool)
 

@@ -88,7 +88,7 @@ def _try_edges(model: Model, fit: Fit, pointwise: Array, rest: Array, best: Dele
     # Without the value at the wall, a fit that was on an edge may come off it.
     wanted = rough & ~found
     if rest.shape[1] > _FEW_UNITS:
-        wanted = fast.top(best.gain, wanted, 5)
+        wanted = fast.top(best.gain, wanted, 3)
     _search_afresh(model, wanted, rest, best)
 
 

@@ -15,7 +15,7 @@ from jackfit.core.deletions.polynomial import Polynomial, expand, passes
 from jackfit.core.deletions.result import Deletions
 from jackfit.core.model import Model
 
-_SAFETY = 4
+_SAFETY = 3
 _ITERATIONS = 12
 _SMALL = 16_000  # units times rows, below which refitting everything is as quick
 
@@ -64,7 +64,7 @@ def by_polynomial(
     floor = trust.change * (trust.change / (trust.square + 1e-300)) ** (1 / (order - 2))
     noise = 4e-15 * (np.abs(local.pointwise) @ copies + model.data.n)[:, None]
     chosen = wanted & ~trusted & ~done
-    unsettled, count = pending.sum(axis=1) > 0, max(2, 1500 // model.rows.count)
+    unsettled, count = pending.sum(axis=1) > 0, max(2, 500 * (model.size + 2) // model.rows.count)
     while True:
         tops = [top(sign, pending & unsettled[:, None], count) for sign in signs]
         chosen |= tops[0] | tops[1]
@@ -76,7 +76,10 @@ def by_polynomial(
         missed = np.maximum(missed - noise, 0)
         bound = floor
         for sign, tested in zip(signs, tops, strict=True):
-            ratio = np.where(tested & (sign > 0), missed / sign, 0).max(axis=1, keepdims=True)
+            errors, sizes = (
+                np.add.reduce(own, 1, where=tested, keepdims=True) for own in (missed, sign)
+            )
+            ratio = errors / (sizes + 1e-300)
             bound = np.maximum(bound, ratio * sign)
         bound = np.where(pending, 2 * copies * (_SAFETY * bound + trust.residual), 0)
         out.error[unsettled] = bound.sum(axis=1)[unsettled]
@@ -159,7 +162,7 @@ def _solve(
             trust.residual[:, index] = undone
             trust.square[:, index] = np.where(left < 1e-4 * square + 1e-20, square, np.nan)
 
-            going = np.flatnonzero(((undone > tolerance / 10) & (square < 1)).any(axis=0))
+            going = np.flatnonzero(((undone > tolerance / 5) & (square < 1)).any(axis=0))
             if not len(going):
                 break
             index = going + index.start if isinstance(index, slice) else index[going]

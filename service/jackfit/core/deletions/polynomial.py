@@ -1,10 +1,11 @@
 """The Taylor polynomial of the log-likelihood, in whitened coordinates z around its maximum."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from jackfit.core.arrays import Array
+from jackfit.core.arrays import Array, Indices, Mask
 from jackfit.core.curvature import Curvature
 from jackfit.core.model import Model
 from jackfit.core.products import pair_index, pair_products
@@ -32,13 +33,20 @@ def passes(size: int, order: int) -> int:
     return size if order == 3 else size * (size + 3) // 2
 
 
+@lru_cache(maxsize=32)
+def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
+    """The pairs of axes, which of them are two different ones, and where to take the Hessian."""
+    unit, (high, low) = np.eye(size), np.tril_indices(size)
+    apart = high > low
+    if order == 3:
+        return high, low, apart, unit
+    return high, low, apart, np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
+
+
 def expand(model: Model, local: Curvature, order: int, typical: Array) -> Polynomial:
     """By differencing the Hessian, over a small part of each sample's typical deletion."""
     samples, size = local.theta.shape
-    unit = np.eye(size)
-    high, low = np.tril_indices(size)
-    apart = high > low
-    points = unit if order == 3 else np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
+    high, low, apart, points = _stencil(size, order)
     step = np.clip(typical * (0.02 if order == 3 else 0.05), 1e-6, 0.01)[:, None, None]
     axes = local.axes[:, None]
     theta = local.theta[:, None] + step * points @ local.axes.swapaxes(1, 2)

@@ -44,8 +44,8 @@ class Successes(Family):
         return special.expit(at[0]) * at[-1]
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
-        # A quarter, not the usual half: least squares then lands nearer the logistic fit.
-        return np.log((y + 0.25) / (self.size(fixed) - y + 0.25))
+        # Less than the usual half, with which least squares lands far short of the logistic fit.
+        return np.log((y + 0.12) / (self.size(fixed) - y + 0.12))
 
 
 SIZE = Parameter("size", default=1)
@@ -57,13 +57,24 @@ class Binomial(Successes):
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         log_odds, size = at[0].value, at[1].value
-        distance = np.abs(log_odds)
-        small = np.exp(-distance)
+        inward = -np.abs(log_odds)
+        small = np.exp(inward)
         large = 1 / (1 + small)
+        log_large, tilt, bend = (
+            np.log(large),
+            np.copysign(large - 0.5, log_odds),
+            small * large * -large,
+        )
         lead = y[0] - size / 2
-        value = lead * log_odds - size / 2 * distance + size * np.log(large) + y[1]
-        slope = lead - size * np.copysign(large - 0.5, log_odds)
-        return at[0].through(value, slope, -size * small * large * large)
+        if size.size > 1 or size.item() != 1:
+            inward, log_large, tilt, bend = (
+                inward * size,
+                log_large * size + y[1],
+                tilt * size,
+                bend * size,
+            )
+        # The first two terms cancel exactly where an outcome is predicted perfectly.
+        return at[0].through(lead * log_odds + 0.5 * inward + log_large, lead - tilt, bend)
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         prob, rest, failures = special.expit(at[0]), special.expit(-at[0]), at[1] - y

@@ -67,7 +67,7 @@ class SkewNormal(LocationScale):
             shift = self.standard_mean(angle)
             scale = sd / np.sqrt(1 - shift * shift)
             starts.append((mean - scale * shift, np.log(scale), angle))
-        return starts if residuals.values.shape[-1] < 200 else starts[:2]
+        return starts if residuals.values.shape[-1] < 40 else starts[:2]
 
     def scipy(self, *natural: Array) -> ScipyForm:
         return "skewnorm", {"a": natural[2], "loc": natural[0], "scale": natural[1]}

@@ -6,7 +6,7 @@ import numpy as np
 
 from jackfit.core import jet
 from jackfit.core.arrays import Array
-from jackfit.core.families.base import Parameter, Start, Statistics, Trend
+from jackfit.core.families.base import Fixed, Parameter, Start, Statistics, Trend
 from jackfit.core.families.negative_binomial import NegativeBinomial
 from jackfit.core.families.poisson import Counts, Poisson
 from jackfit.core.jet import Jet, chain
@@ -45,12 +45,21 @@ class _ZeroInflated(Counts):
     def mean(self, at: Sequence[Array]) -> Array:
         return np.exp(at[0]) * (1 - at[-1])
 
+    def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
+        # A zero says little about the mean, so it takes the level of the rest.
+        logs, positive = np.log(y + 0.5), y > 0
+        level = (logs * positive).sum(-1, keepdims=True) / (positive.sum(-1, keepdims=True) + 1e-9)
+        return np.where(positive, logs, level)
+
     def starts(self, trend: Trend) -> list[Start]:
         shift, *rest = self.base.starts(trend)[0]
-        zeros = trend.residuals.mean(1.0 * (trend.y == 0))
+        zeros, fitted = trend.residuals.mean(1.0 * (trend.y == 0)), np.exp(trend.fitted + shift)
+        # The zeros beyond a Poisson's, were most of them inflated.
+        chance = trend.residuals.mean(np.exp(-fitted / (1 - 0.8 * zeros)))
+        excess = np.clip((zeros - chance) / (1 - chance), 1e-3, 0.999)
         return [
             (shift - np.log1p(-zero), *(value * (1 - zero) for value in rest), zero)
-            for zero in (0.7 * zeros + 1e-3, 0.1 * zeros + 1e-3)[: len(self.parameters) - 1]
+            for zero in (excess, 0.1 * zeros + 1e-3)[: len(self.parameters) - 1]
         ]
 
 

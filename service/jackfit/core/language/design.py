@@ -69,9 +69,12 @@ class Designer:
         for term in formula.terms:
             coding = []
             for variable in term:
+                if not isinstance(self._variable(variable), Factor):
+                    coding.append((variable, False))
+                    continue
                 rest: Term = tuple(other for other in term if other != variable)
                 full = frozenset(rest) not in present if rest else not spanned
-                spanned |= not rest and isinstance(self._variable(variable), Factor)
+                spanned |= not rest
                 coding.append((variable, full))
             codings.append(coding)
         return codings
@@ -95,11 +98,11 @@ class Designer:
         ]
 
     def _variable(self, node: Node) -> Labelled | Factor:
-        if node not in self._variables:
+        if (known := self._variables.get(node)) is None:
             if len(self._variables) * self._rows > _KEPT_CELLS:
                 self._variables.clear()
-            self._variables[node] = self._compute(node)
-        return self._variables[node]
+            known = self._variables[node] = self._compute(node)
+        return known
 
     def _compute(self, node: Node) -> Labelled | Factor:
         inner, function = operand(node), node.function if isinstance(node, Call) else None
