@@ -1,7 +1,7 @@
 """A fitted model's distribution for some rows, on the scale of the raw response."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -148,6 +148,3 @@ class Distribution:
         if self.transform:
             return None
         return self.family.in_scipy([self.at[0] + self.origin, *self.at[1:]])
-
-    def untruncated(self) -> "Distribution":
-        return replace(self, window=None)

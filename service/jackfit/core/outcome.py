@@ -7,7 +7,7 @@ import numpy as np
 
 from jackfit.core.arrays import Array
 from jackfit.core.assessment import Assessment, assess, check_density
-from jackfit.core.building import Uneven, build
+from jackfit.core.building import build
 from jackfit.core.candidate import Candidate
 from jackfit.core.criteria import Scores, deviance, held_out, score
 from jackfit.core.distribution import Distribution
@@ -18,6 +18,7 @@ from jackfit.core.model import Model
 from jackfit.core.notes import Note, no_maximum, notes, uneventful
 from jackfit.core.observations import Observations
 from jackfit.core.predictions import Predictions, Question, predict
+from jackfit.core.refusals import Uneven
 from jackfit.core.resampling import Correction, Resampling
 from jackfit.errors import Unfittable
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from jackfit.core.arrays import BLOCK, blocks
-from jackfit.core.building import seen_response
 from jackfit.core.candidate import Candidate
 from jackfit.core.comparison import Comparison
 from jackfit.core.criteria import CRITERIA
 from jackfit.core.goodness import resamples_for
 from jackfit.core.outcome import Failure, Outcome, Wanted, outcomes
+from jackfit.core.refusals import seen_response
 from jackfit.core.resampling import Resampling
 from jackfit.errors import Unfittable
 from jackfit.limits import Limits

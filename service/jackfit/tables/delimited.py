@@ -12,7 +12,8 @@ import clevercsv
 from jackfit.errors import InvalidInput, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
-from jackfit.tables.grid import Parsed, is_number, read_grid
+from jackfit.tables.grid import Parsed, read_grid
+from jackfit.tables.headers import is_number
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _NONE = "\x1f"  # the delimiter of a file with one column

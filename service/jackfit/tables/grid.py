@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice, zip_longest
-from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -16,11 +15,11 @@ from jackfit.errors import InvalidInput, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.columns import TypedColumn
+from jackfit.tables.headers import find_header, gives_units, is_number
 from jackfit.tables.text import MISSING, Decimal, as_numbers, read_text
 
 Row = Sequence[str]
 LOOKED_AT = 200  # rows, in finding the header
-_NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)? ?[-%$€£)]?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -28,10 +27,6 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 class Parsed:
     columns: dict[str, TypedColumn]
     notes: list[Note]
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(normalize("NFKC", cell.strip()[:100])))
 
 
 def read_grid(
@@ -44,12 +39,12 @@ def read_grid(
     """`ragged`: the rows are lines of text, so one with too many cells has been misread."""
     source, notes = iter(rows), list[Note]()
     head = [[cell.strip() for cell in row] for row in islice(source, LOOKED_AT)]
-    start, named = _find_header(head, options.header)
+    start, named = find_header(head, options.header)
     if skipped := sum(map(any, head[:start])):
         notes.append(Note("skipped_lines", f"Skipped {skipped} line(s) above the table."))
     header = list(head[start]) if named else []
     first = start + named
-    if named and len(head) > first + 1 and _gives_units(head[first], head[first + 1]):
+    if named and len(head) > first + 1 and gives_units(head[first], head[first + 1]):
         notes.append(Note("skipped_lines", f"Skipped line {first + 1}, which gives units."))
         first += 1
     body = head[first:]
@@ -68,82 +63,6 @@ def read_grid(
         _check_widths(cells, lines, len(header))
     named_cells = _named(header, cells, notes, named)
     return Parsed(_typed(named_cells, lines, options.decimal, trust_point), notes)
-
-
-def _find_header(head: list[list[str]], has_header: bool | None) -> tuple[int, bool]:
-    """The first row of the table, and whether it holds the columns' names."""
-    filled = [sum(map(bool, row)) for row in head]
-    used = [k for k, count in enumerate(filled) if count and not head[k][0].startswith("# ")]
-    if not used:
-        raise InvalidInput("The file has no data.")
-    later = [head[k] for k in used[len(used) // 2 :]]
-    columns = [
-        [cell for cell in own if cell not in MISSING] for own in zip_longest(*later, fillvalue="")
-    ]
-    numeric = [k for k, own in enumerate(columns) if 2 * sum(map(is_number, own)) > len(own)]
-    width = sorted(filled[k] for k in used[len(used) // 2 :])[len(later) // 2]
-
-    def numbers_in(row: list[str]) -> int:
-        return sum(k < len(row) and is_number(row[k]) for k in numeric)
-
-    def is_title(position: int) -> bool:
-        k, following = used[position], used[position + 1]
-        row, header_follows = (
-            head[k],
-            bool(numeric) and not numbers_in(head[following]) and filled[following] >= filled[k],
-        )
-        first = next(filter(None, row))
-        if numbers_in(row) and not header_follows and not first.endswith(":"):
-            return False
-        if (
-            filled[k] < min(width, 2)
-            or 2 * filled[k] < width
-            or first.endswith(":")
-            or (first[0] == "#" and header_follows)
-        ):
-            return header_follows or bool(row[0]) or filled[k] != width - 1  # or over an index
-        apart = following > k + 1 or filled[following] > filled[k] or (width == 1 and " " in first)
-        return header_follows and apart and any(cell not in MISSING for cell in head[following])
-
-    position = next((p for p in range(len(used) - 1) if not is_title(p)), len(used) - 1)
-    start = used[position]
-    row, below = head[start], [head[k] for k in used[position + 1 :]]
-    if has_header is not None:
-        return start, has_header
-    words = [k for k, cell in enumerate(row) if cell not in MISSING and not is_number(cell)]
-    repeats = any(k < len(other) and other[k] == row[k] for k in words for other in below)
-    if set(words) & set(numeric) or not numeric:
-        return start, bool(numeric) or not repeats or below[:1] == [row] or len(row) > 1
-    labels = [row[k] for k in numeric if k < len(row) and row[k]]
-    if (
-        len(labels) > 1
-        and all(map(str.isdecimal, labels))
-        and set(np.diff([float(cell) for cell in labels])) == {1}
-    ):
-        years = 1800 < float(labels[0]) < 2200
-        if years and words:
-            return start, True
-        if years or labels[0] == "0":
-            raise InvalidInput(
-                f"Line {start + 1} could be a header or data. Set header to true or false."
-            )
-    elif words and not repeats:
-        raise InvalidInput(
-            f"Line {start + 1} could be a header or data. Set header to true or false."
-        )
-    return start, False
-
-
-def _gives_units(row: list[str], below: list[str]) -> bool:
-    """Words over numbers and nothing else: in brackets, or too many to be slips."""
-    pairs = [
-        (cell, under)
-        for cell, under in zip_longest(row, below, fillvalue="")
-        if cell not in MISSING
-    ]
-    bracketed = all(cell[0] + cell[-1] in ("()", "[]", "--") for cell, _ in pairs)
-    over_numbers = all(is_number(under) and not is_number(cell) for cell, under in pairs)
-    return bool(pairs) and over_numbers and (bracketed or len({cell for cell, _ in pairs}) > 1)
 
 
 def _gathered(body: list[list[str]], rest: Iterable[Row], limits: Limits) -> pl.DataFrame:

@@ -1,0 +1,119 @@
+"""From each parameter of a candidate to its predictor, its channels and their designs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+
+from jackfit.core.arrays import Array
+from jackfit.core.candidate import Candidate, CurveSpec, allowed
+from jackfit.core.families.base import Parameter
+from jackfit.core.frame import Factor
+from jackfit.core.language.formulas import Formula
+from jackfit.core.links import Link
+from jackfit.core.observations import Observations
+from jackfit.core.orthogonal import orthogonalise
+from jackfit.core.predictors import Channel, Curve, Known, Linear, Predictor
+from jackfit.core.refusals import Uneven, refuse
+from jackfit.errors import Unfittable, quoted
+
+
+@dataclass
+class Parts:
+    """What the parameters contribute to a model, gathered one after another."""
+
+    data: Observations
+    siblings: Sequence[Candidate]
+    predictors: list[Predictor] = field(default_factory=list)
+    channels: list[Channel] = field(default_factory=list)
+    designs: list[Array | None] = field(default_factory=list)
+    offsets: list[Array | None] = field(default_factory=list)
+    columns: dict[str, Array] = field(default_factory=dict)
+
+    def add(self, candidate: Candidate, parameter: Parameter) -> None:
+        first = not self.predictors
+        value = candidate.fixed.get(parameter.name, parameter.default)
+        formula = candidate.formulas.get(parameter.name, Formula())
+        if candidate.is_column(parameter):
+            self._column(parameter.name)
+            self.predictors.append(Known(parameter.name))
+        elif value is not None:
+            self.predictors.append(self._fixed(parameter, value))
+        elif first and candidate.curve:
+            self.predictors.append(self._curve(parameter, candidate.curve))
+        elif formula.is_constant:
+            self.predictors.append(Linear(len(self.channels), parameter.working, parameter.working))
+            self._channel(Channel(parameter, self._span(1), first))
+        else:
+            self._linear(parameter, formula, (first and candidate.link) or parameter.link, first)
+
+    def _span(self, count: int) -> slice:
+        start = self.channels[-1].span.stop if self.channels else 0
+        return slice(start, start + count)
+
+    def _channel(
+        self, channel: Channel, design: Array | None = None, offset: Array | None = None
+    ) -> None:
+        self.channels.append(channel)
+        self.designs.append(design)
+        self.offsets.append(offset)
+
+    def _column(self, name: str) -> tuple[str, ...] | None:
+        """Carry a column along with the rows. Returns its levels, if it has any."""
+        column = self.data.frame[name]
+        self.columns[name] = (
+            column.codes.astype(np.float64) if isinstance(column, Factor) else column
+        )
+        return column.levels if isinstance(column, Factor) else None
+
+    def _fixed(self, parameter: Parameter, value: float | str) -> Known:
+        if not isinstance(value, str):
+            return Known(parameter.working.forward(np.full((1, 1), float(value))))
+        column, key = self.data.frame[value], f"`fixed {parameter.name}"
+        if isinstance(column, Factor):
+            raise Unfittable(f"Column {quoted(value)} holds words, not values of {parameter.name}.")
+        reason = f"Column {quoted(value)} has a value that {parameter.name} cannot take"
+        refuse(self.data, ~allowed(parameter, column), reason, column)
+        self.columns[key] = parameter.working.forward(column)
+        return Known(key)
+
+    def _curve(self, parameter: Parameter, spec: CurveSpec) -> Curve:
+        names, levels = (
+            tuple(p.name for p in spec.parameters),
+            {c: self._column(c) for c in spec.columns},
+        )
+        curve = Curve(len(self.channels), spec.expression, names, levels, parameter.working)
+        for own in spec.parameters:
+            self._channel(Channel(own, self._span(1)))
+        return curve
+
+    def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
+        formulas = [own.formula for own in self.siblings] if first and self.siblings else [formula]
+        designs = [self.data.designer.design(own) for own in formulas]
+        design = designs[0]
+        if len(designs) > 1:
+            design = replace(
+                design, columns=np.concatenate([own.columns for own in designs], axis=1)
+            )
+        if not np.isfinite(design.columns).all():
+            for name, column in zip(design.names, design.columns, strict=True):
+                refuse(self.data, ~np.isfinite(column), f"The term {quoted(name)} is not finite")
+        if design.offset is not None:
+            refuse(self.data, ~np.isfinite(design.offset), "The offset is not finite")
+        basis = orthogonalise(design.columns, formula.intercept)
+        kept = basis.kept[0]
+        if (different := (basis.kept != kept).any(axis=1)).any():
+            raise Uneven(different)
+        terms = [name for name, keep in zip(design.names, kept, strict=True) if keep]
+        aliased = [name for name, keep in zip(design.names, kept, strict=True) if not keep]
+        columns, to_original = basis.columns, basis.to_original
+        if aliased:
+            columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
+        self.predictors.append(Linear(len(self.channels), link, parameter.working))
+        channel = Channel(parameter, self._span(len(terms)), first, terms, to_original, aliased)
+        if len(designs) > 1:
+            channel = replace(
+                channel, sibling_terms=[list(compress(own.names, kept)) for own in designs]
+            )
+        self._channel(channel, columns, design.offset)

@@ -1,0 +1,106 @@
+"""Where a table begins, below any title, and whether its first row names its columns."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from statistics import median_high
+from unicodedata import normalize
+
+import numpy as np
+
+from jackfit.errors import InvalidInput
+from jackfit.tables.text import MISSING
+
+_NUMBER = re.compile(r"[-+−(]?[$€£¥₹]? ?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)? ?[-%$€£)]?")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(normalize("NFKC", cell.strip()[:100])))
+
+
+def find_header(head: list[list[str]], has_header: bool | None) -> tuple[int, bool]:
+    """The first row of the table, and whether it holds the columns' names."""
+    used = [k for k, row in enumerate(head) if any(row) and not row[0].startswith("# ")]
+    if not used:
+        raise InvalidInput("The file has no data.")
+    shape = _Shape.of([head[k] for k in used[len(used) // 2 :]])
+    tables = (
+        k for k, below in pairwise(used) if not shape.is_title(head[k], head[below], below > k + 1)
+    )
+    start = next(tables, used[-1])
+    if has_header is None:
+        has_header = shape.is_header(head[start], [head[k] for k in used if k > start])
+    if has_header is None:
+        raise InvalidInput(
+            f"Line {start + 1} could be a header or data. Set header to true or false."
+        )
+    return start, has_header
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """What rows of data look like, judged from the later half of those that were looked at."""
+
+    width: int
+    numeric: list[int]  # the columns that mostly hold numbers
+
+    @staticmethod
+    def of(rows: list[list[str]]) -> "_Shape":
+        columns = [[c for c in own if c not in MISSING] for own in zip_longest(*rows, fillvalue="")]
+        numeric = [k for k, own in enumerate(columns) if 2 * sum(map(is_number, own)) > len(own)]
+        return _Shape(median_high(map(_filled, rows)), numeric)
+
+    def _has_numbers(self, row: list[str]) -> bool:
+        return any(k < len(row) and is_number(row[k]) for k in self.numeric)
+
+    def is_title(self, row: list[str], below: list[str], gap: bool) -> bool:
+        first, filled = next(filter(None, row)), _filled(row)
+        header_follows = (
+            bool(self.numeric) and not self._has_numbers(below) and _filled(below) >= filled
+        )
+        if first.endswith(":") or (first[0] == "#" and header_follows):
+            return True
+        if self._has_numbers(row) and not header_follows:
+            return False
+        if filled < min(self.width, 2) or 2 * filled < self.width:
+            over_an_index = not row[0] and filled == self.width - 1
+            return header_follows or not over_an_index
+        apart = gap or _filled(below) > filled or (self.width == 1 and " " in first)
+        return header_follows and apart and any(cell not in MISSING for cell in below)
+
+    def is_header(self, row: list[str], below: list[list[str]]) -> bool | None:
+        """None where it could be either."""
+        words = [k for k, cell in enumerate(row) if cell not in MISSING and not is_number(cell)]
+        repeats = any(k < len(other) and other[k] == row[k] for k in words for other in below)
+        if not self.numeric:
+            return not repeats or len(row) > 1
+        if set(words) & set(self.numeric):
+            return True
+        # Numbers can be names too: years, or the 0, 1, 2 that pandas writes.
+        labels = [row[k] for k in self.numeric if k < len(row) and row[k]]
+        if (
+            len(labels) > 1
+            and all(map(str.isdecimal, labels))
+            and set(np.diff([float(cell) for cell in labels])) == {1}
+        ):
+            if 1800 < float(labels[0]) < 2200:
+                return True if words else None
+            if labels[0] == "0":
+                return None
+        return None if words and not repeats else False
+
+
+def gives_units(row: list[str], below: list[str]) -> bool:
+    """Words over numbers and nothing else: in brackets, or too many to be slips."""
+    pairs = [
+        (cell, under)
+        for cell, under in zip_longest(row, below, fillvalue="")
+        if cell not in MISSING
+    ]
+    bracketed = all(cell[0] + cell[-1] in ("()", "[]", "--") for cell, _ in pairs)
+    over_numbers = all(is_number(under) and not is_number(cell) for cell, under in pairs)
+    return bool(pairs) and over_numbers and (bracketed or len({cell for cell, _ in pairs}) > 1)
