@@ -1,7 +1,6 @@
 """python -m benchmarks [SUITE ...]"""
 
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,7 +44,7 @@ def main():
     rows = []
     for name in names:
         with TemporaryDirectory() as folder, Server(Path(folder)) as server:
-            time.sleep(3)  # its spare workers are still warming up
+            server.settled()
             for row in SUITES[name](server):
                 print(row, flush=True)
                 rows.append(row)

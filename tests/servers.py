@@ -58,6 +58,19 @@ class Server:
     def workers(self):
         return psutil.Process(self.process.pid).children()
 
+    def settled(self):
+        """Wait until the spare workers, which start after it is ready, are warm too."""
+
+        def idle():
+            before = [own.cpu_times() for own in self.workers()]
+            time.sleep(0.3)
+            workers = self.workers()
+            asleep = all(own.status() == psutil.STATUS_SLEEPING for own in workers)
+            return asleep and self.job_workers() and before == [own.cpu_times() for own in workers]
+
+        until(idle)
+        return self
+
     def stop(self, how=signal.SIGTERM):
         """SIGINT goes to the whole group, as Ctrl-C does."""
         if self.process.poll() is None:

@@ -166,7 +166,7 @@ class Client:
         self._send("DELETE", f"jobs/{_segment(job)}")
 
     def upload(self, path: str | os.PathLike[str], **options: Any) -> Dataset:
-        """The options are sheet, encoding, delimiter, decimal and header."""
+        """The options are sheet, encoding, delimiter, decimal, header and skip."""
         params, headers = (
             {"name": Path(path).name, **options},
             {"Content-Type": "application/octet-stream"},
@@ -200,6 +200,8 @@ class Client:
 
     @contextmanager
     def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[bytes]:
+        if (predict := fields.get("predict")) and predict.get("data") is not None:
+            fields = {**fields, "predict": {**predict, "data": _table(predict["data"])}}
         if isinstance(data, str | os.PathLike):
             dataset = self.upload(data)
             try:
@@ -208,8 +210,6 @@ class Client:
                 with suppress(JackfitError):
                     self.delete_dataset(dataset)
             return
-        if (predict := fields.get("predict")) and predict.get("data") is not None:
-            fields = {**fields, "predict": {**predict, "data": _table(predict["data"])}}
         source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": _table(data)}
         yield _json({**source, "models": models, **fields})
 
@@ -252,7 +252,7 @@ def _table(data: Any) -> Any:
         data = {name: data[name] for name in names}
     if isinstance(data, Mapping):
         return {str(name): _cells(values) for name, values in data.items()}
-    cells = _cells(data)
+    cells = _cells(data[:, 0] if getattr(data, "shape", ())[1:] == (1,) else data)
     if isinstance(cells, list) and cells and isinstance(cells[0], Mapping):
         return [_table(row) for row in cells]
     return (

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_OTHER_NAMES = {"gaussian": "normal", "t": "student_t", "bernoulli": "binomial", "ln": "log"}
 DISK_FULL = "The disk is full. Delete jobs or datasets, or add space."
 
 
@@ -78,7 +79,9 @@ def quoted(text: object) -> str:
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that a name is unknown, and offer the nearest one."""
     names = {option.lower(): option for option in known}
-    nearest = get_close_matches(name[:100].lower(), names, n=1)
+    word = name[:100].lower()
+    other = _OTHER_NAMES.get(word, word.rpartition(".")[2])  # as in np.log
+    nearest = [other] if other in names else get_close_matches(word, names, n=1)
     if nearest:
         return f"Unknown {kind} {quoted(name)}. Did you mean {quoted(names[nearest[0]])}?"
     options = ", ".join(map(quoted, list(names.values())[:40]))

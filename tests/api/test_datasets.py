@@ -37,12 +37,20 @@ def test_a_dataset_from_upload_to_delete(http):
         DATA, "gamma", formula=request["formula"]
     )
     assert (
-        "'k', row 3 (line 4), '3+'"
+        "'k', row 3 (line 4) is not a number"
         in http.post("/v1/selections", json=request | {"formula": "y ~ k"}).json()["detail"]
     )
     assert http.delete(location).status_code == 204
     assert http.get(location).status_code == 404
     assert http.post("/v1/selections", json=request).json()["errors"][0]["pointer"] == "/dataset"
+
+
+def test_an_answer_says_which_rows_the_reader_left_out(http):
+    dataset = http.post("/v1/datasets", content=b"k,y\na,1.5\nb,2\nc,4\nTotal,7.5\n").json()["id"]
+    answer = http.post(
+        "/v1/selections", json={"dataset": dataset, "response": "y", "models": "normal"}
+    ).json()
+    assert (answer["n"], answer["warnings"][0]["code"]) == (3, "skipped_footer")
 
 
 def test_options_and_gzip(http):

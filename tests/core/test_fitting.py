@@ -178,3 +178,47 @@ def test_a_perfect_fit_has_no_maximum(name):
 def test_mostly_tied_values_fail_a_heavy_tail(name, tie):
     y = np.r_[np.zeros(18), np.random.default_rng(0).standard_t(3, 12)] + tie
     assert "18 of 30 values are tied" in fit(y, name)["reason"]
+
+
+def test_a_cauchy_line_with_a_fixed_scale_finds_the_higher_of_two_maxima():
+    y, x = (
+        np.array([1.54, 3.04, 3.89, 5.8, 1.77, 4.25, -2.44, 1.4]),
+        np.array([1.55, 1.12, 0.69, 2.83, 1.78, 0.84, 0.13, 0.43]),
+    )
+    best = max(
+        climb(lambda t: stats.cauchy.logpdf(y, t[0] + t[1] * x, 0.3).sum(), start)[1]
+        for start in ([0, 2], [5, -2])
+    )
+    model = {"family": "cauchy", "formula": "y ~ x", "fixed": {"scale": 0.3}}
+    assert fit({"y": y, "x": x}, model)["log_likelihood"] == pytest.approx(best)
+
+
+@pytest.mark.parametrize("name", ["normal", "laplace"])
+def test_a_formula_without_coefficients(name):
+    x = np.linspace(1, 3, 20)
+    y = np.random.default_rng(0).normal(x)
+    model = {"family": name, "formula": "y ~ 0 + offset(x)"}
+    found = fit({"y": y, "x": x}, model, predict={"data": {"x": 7}})
+    assert_same_scores(found, fit(y - x, {"family": name, "fixed": {"loc": 0}}))
+    assert found["predictions"]["rows"][0]["mean"]["estimate"] == 7
+    assert fit({"y": y, "x": x}, {**model, "vary": {"scale": "~ x"}})["n_parameters"] == 2
+
+
+@pytest.mark.parametrize("name", ["geometric", "negative_binomial", "zero_inflated_poisson"])
+def test_a_level_of_zeros_gives_one_fit_under_either_link(name):
+    data, model = (
+        {"y": [0, 0, 0, 0, 1, 5, 2, 9, 3, 0, 14, 4], "g": list("aaaabbbbcccc")},
+        {"family": name, "formula": "y ~ g"},
+    )
+    assert fit(data, {**model, "link": "identity"})["log_likelihood"] == pytest.approx(
+        fit(data, model)["log_likelihood"], abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["poisson", "zero_inflated_poisson", "zero_inflated_negative_binomial"]
+)
+def test_counts_that_are_all_or_nearly_all_zero(name):
+    assert fit([0] * 8, name)["log_likelihood"] == pytest.approx(0, abs=1e-9)
+    scores = fit([0] * 7 + [1], name)["scores"]
+    assert (scores["jic"], scores["cv1"]) == (pytest.approx(8.0283, abs=1e-4), None)

@@ -187,7 +187,7 @@ def test_a_grouped_truncated_weighted_regression_agrees_with_refits(seed):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"censoring": {"event": "k"}}, "row 2 is 2: an event must be 1"),
+        ({"censoring": {"event": "k"}}, "row 2 is neither 1"),
         ({"censoring": {"event": "k", "above": 3}}, "Give one of"),
         ({"censoring": {"lower": "y", "upper": "k"}}, "in place of the response"),
         ({"censoring": {"lower": "y", "upper": "k"}, "response": None}, "above its 'k'"),
@@ -201,3 +201,37 @@ def test_a_grouped_truncated_weighted_regression_agrees_with_refits(seed):
 def test_refusals(fields, cause):
     data = {"y": [1.5, 2.5, 4], "k": [1, 2, 1], "one": ["a"] * 3}
     assert cause in refusal(data, "normal", **{"response": "y", **fields})[1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("name", ["gev", "pearson3", "generalized_gamma", "skew_normal"])
+def test_a_mild_truncation_changes_little_also_where_there_is_an_edge(name, seed):
+    y = np.random.default_rng(seed).lognormal(1.7, 0.45, 30).round(2)
+    whole = fit(y, name)
+    for window in ({"upper": y.max() + 1}, {"lower": y.min() / 2}):
+        found = fit(y, name, truncation=window)
+        assert 0 <= found["log_likelihood"] - whole["log_likelihood"] + 1e-6 < 8
+        if (jic := found["scores"]["jic"]) is not None:
+            assert 0 <= jic + 2 * found["log_likelihood"] < 30
+
+
+def test_a_uniform_under_each_scheme():
+    y = [1.2, 2.5, 3.1, 4.7, 5.3, 6.8, 7.4, 8.9]
+    upper = 1.2 + 5.8 * 8 / 6  # a quarter of its range is above the limit, as of the values
+    for fields, expected in (
+        ({"truncation": {"lower": 0}}, -8 * np.log(7.7)),
+        ({"censoring": {"above": 7}}, -6 * np.log(upper - 1.2) + 2 * np.log(0.25)),
+        ({"resolution": 0.01}, 8 * np.log(0.01 / 7.71)),
+    ):
+        assert fit(y, "uniform", **fields)["log_likelihood"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_interval_may_run_past_a_binomial_s_size():
+    data, model = (
+        {"a": [1, 2, 3, 5], "b": [1, 2, 3, 9]},
+        {"family": "binomial", "fixed": {"size": 6}},
+    )
+    fields = {"censoring": {"lower": "a", "upper": "b"}}
+    assert_same_scores(
+        fit(data, model, **fields), fit({**data, "b": [1, 2, 3, None]}, model, **fields)
+    )

@@ -352,3 +352,13 @@ def test_too_many_subsets_are_refused_at_once():
         "JACKFIT_MAX_CANDIDATES"
         in refusal(data, {"family": "normal", "formula": "y ~ .", "subsets": True})[1]
     )
+
+
+def test_jic2_needs_three_groups():
+    data = {"y": Y, "x": np.sin(np.arange(30)), "g": np.arange(30) % 2}
+    assert (
+        fit(data, {"family": "gev", "formula": "y ~ x"}, groups="g", criteria="jic2")["scores"][
+            "jic2"
+        ]
+        is None
+    )

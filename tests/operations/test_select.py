@@ -122,7 +122,7 @@ def test_words_among_numbers_can_be_a_factor():
     assert fit(data, {"family": "normal", "formula": "y ~ factor(kids)"})["n_parameters"] == 4
     pointer, detail = refusal(data, {"family": "normal", "formula": "y ~ kids"})
     assert pointer == "/data/kids/2"
-    assert "'kids', row 3, '3+'" in detail
+    assert "'kids', row 3 is not a number" in detail
 
 
 def test_one_row_that_decides_is_named():

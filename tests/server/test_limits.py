@@ -96,6 +96,7 @@ def test_heavy_requests_are_shed_and_do_not_hold_up_small_ones(tmp_path):
         Server(tmp_path, workers=1, max_queued_requests=8) as server,
         ThreadPoolExecutor(4) as threads,
     ):
+        server.settled()
         heavy = [
             threads.submit(
                 httpx.post, f"{server.url}/v1/selections", json=SLOW, timeout=4, trust_env=False

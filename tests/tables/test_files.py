@@ -132,6 +132,25 @@ def test_other_formats():
         ("k,v\na,1\nb,2.5\nTotal,3.5\n", {}, {"k": ["a", "b"], "v": [1, 2.5]}),
         ("a,b\n12%,TRUE\n5 %,false\n", {}, {"a": [0.12, 0.05], "b": [1, 0]}),
         ('a,b\n"two\nlines",1\n5" pipe,2\n', {}, {"a": ["two\nlines", '5" pipe'], "b": [1, 2]}),
+        ("x y\n1.5 2\n2.5  3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
+        ("# x y\n1.5e0 2\n2.5e0 3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
+        ("# x,y\n1.5,2\n2.5,3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
+        ('"a" "b"\n"1" "p q" 2\n"2" "r" 4\n', {}, {"V1": [1, 2], "a": ["p q", "r"], "b": [2, 4]}),
+        ('v\n1.5\n""\n3\n', {}, {"v": [1.5, None, 3]}),
+        (",0\n0,1.5\n1,2.5\n2,4\n", {}, {"V1": [0, 1, 2], "0": [1.5, 2.5, 4]}),
+        (
+            "Station,1234\nLat,51.2\n\nk,v\na,3\nb,4\nc,5\nd,6\n",
+            {},
+            {"k": list("abcd"), "v": [3, 4, 5, 6]},
+        ),
+        ("Sales, 2020\nx,v\n1,2.5\n2,3.5\n3,1\n", {}, {"x": [1, 2, 3], "v": [2.5, 3.5, 1]}),
+        ("7,8\nx,v\n1,2.5\n2,3.5\n", {"skip": 1}, {"x": [1, 2], "v": [2.5, 3.5]}),
+        (
+            "k,a,b\nS1,2,3\nS2,5,8\nS3,,\n",
+            {},
+            {"k": ["S1", "S2", "S3"], "a": [2, 5, None], "b": [3, 8, None]},
+        ),
+        ('{"a": {"0": 1.5, "1": 2}}', {}, {"a": [1.5, 2]}),
         ("a,b\nNA,NA\n1,2\n3,4\n", {}, {"a": [None, 1, 3], "b": [None, 2, 4]}),
         (
             "a,b,c\n1,,\n2,3,4\n5,6,7\nx y,,\n"[:-6],
@@ -147,12 +166,16 @@ def test_small_files(content, options, expected):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('a\n"1,234"\n"2,500"\n', "column 'a', row 1 .line 2., '1,234' could have a decimal mark"),
-        ("a;b\n1.234;7\n2.500;8\n", "'1.234' could have"),
+        ('a\n"1,234"\n"2,500"\n', "column 'a', row 1 .line 2. could have a decimal mark"),
+        ("a;b\n1.234;7\n2.500;8\n", "'a', row 1 .line 2. could have"),
         ("1,5\n2,5\n", "one number or two"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "Line 4 has more cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "Line 3 opens a quote"),
         ("A,1.5\nB,2.5\nC,3.5\n", "header or data"),
+        ("0\n" + "1.5\n2.25\n" * 6, "header or data"),
+        ("2020\n1.5\n2.5\n3.1\n", "header or data"),
+        ("5%,95%\n1,2\n3,4\n5,6\n", "header or data"),
+        ("x y\n1 200\n2 310\n", "or several"),
         ("a,b\n", "no rows"),
         ("", "no data"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "CSV, TSV"),
@@ -205,3 +228,25 @@ def test_what_unpacks_past_the_limit_is_refused():
         assert len(content) < 100_000
         with pytest.raises(TooLarge, match="JACKFIT_MAX_BODY_BYTES"):
             table(content, limits)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Total,210\nAverage,10.5",
+        "All,210",
+        ",210",
+        "\nMean,10.5\nSD,5.9",
+        "\nSource: ONS, 2020",
+        "All figures are provisional",
+        "Total,210\n\n* estimated",
+    ],
+)
+def test_summaries_and_remarks_under_a_table_are_left_out(ending):
+    found = table("k,v\n" + "".join(f"r{k},{k}\n" for k in range(1, 21)) + ending)
+    assert (found.n_rows, [note.code for note in found.notes]) == (20, ["skipped_footer"])
+
+
+def test_a_total_that_may_be_data_is_kept_and_pointed_out():
+    found = table("k,v\na,1\nb,2\nSubtotal,3\nc,4\nmean,9\n")
+    assert (found.n_rows, [note.code for note in found.notes]) == (5, ["possible_total"])

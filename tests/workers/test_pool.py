@@ -7,7 +7,7 @@ import psutil
 from tests.servers import Server, until
 
 SLOW = {
-    "data": np.random.default_rng(0).gamma(3, size=8000).tolist(),
+    "data": np.random.default_rng(0).gamma(3, size=20_000).tolist(),
     "models": "gev",
     "tolerance": 0,
 }
@@ -36,6 +36,7 @@ def busy_worker(server):
 
 def test_a_killed_worker_fails_only_its_request_and_is_replaced(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor() as threads:
+        server.settled()
         slow = threads.submit(server.http.post, "/v1/selections", json=SLOW)
         busy_worker(server).kill()
         assert slow.result().status_code == 503
@@ -44,13 +45,14 @@ def test_a_killed_worker_fails_only_its_request_and_is_replaced(tmp_path):
 
 def test_an_interrupted_worker_does_not_answer_one_task_late(tmp_path):
     with Server(tmp_path) as server:
-        for worker in server.workers():
+        for worker in server.settled().workers():
             worker.send_signal(signal.SIGINT)
         assert [quick(server, mean) for mean in (1, 2, 3)] == [1, 2, 3]
 
 
 def test_busy_workers_end_with_a_killed_server(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor() as threads:
+        server.settled()
         threads.submit(server.http.post, "/v1/selections", json=SLOW)
         worker = busy_worker(server)
         server.stop(signal.SIGKILL)

@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from jackfit import errors
+from jackfit.errors import quoted
 from jackfit.schemas.base import pointer
 from jackfit.schemas.problems import Problem, problem
 
@@ -20,7 +21,10 @@ def document_of(error: Exception) -> Problem:
         status = error.status_code
         return Problem(title=HTTPStatus(status).phrase, status=status, detail=error.detail)
     if isinstance(error, RequestValidationError):
-        faults = [(pointer(fault["loc"]), fault["msg"] + ".") for fault in error.errors()]
+        faults = [
+            (pointer(own["loc"]), f"{quoted(own['loc'][-1])}: {own['msg']}.")
+            for own in error.errors()
+        ]
         error = errors.InvalidInput(faults[0][1], faults[0][0], faults[1:])
     return problem(error)
 

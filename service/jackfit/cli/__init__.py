@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     select.add_argument("-f", "--formula", help="for every candidate that has none")
     select.add_argument("--select-by", metavar="CRITERION", help="default bjic")
     reading = select.add_argument_group("for a file that is ambiguous")
-    for option in ("sheet", "encoding", "delimiter", "decimal", "header"):
+    for option in ("sheet", "encoding", "delimiter", "decimal", "header", "skip"):
         reading.add_argument(f"--{option}")
 
     simulate = command("simulate", "run a simulation study", shared, fields)

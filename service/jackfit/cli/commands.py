@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from jackfit.errors import InvalidInput, JackfitError
 from jackfit.schemas import tabular
 from jackfit.schemas.base import validated
-from jackfit.schemas.datasets import ReadOptions
+from jackfit.schemas.datasets import Contents, ReadOptions
 from jackfit.schemas.jobs import Job
 from jackfit.schemas.problems import Problem, problem
 from jackfit.schemas.studies import study
@@ -100,8 +100,7 @@ def _select(arguments: Namespace) -> int:
             job = client.start_selection(dataset, **request)
         finally:
             client.delete_dataset(dataset)
-        for warning in dataset.warnings:
-            say(warning.message, "yellow", error=True)
+        _warn(dataset)
         try:
             return _from_job(arguments, client, job)
         finally:
@@ -115,9 +114,13 @@ def _select(arguments: Namespace) -> int:
     plan = requests.plan(
         json.dumps({"dataset": "file", **request}).encode(), settings.limits(), dataset=table
     )
-    for warning in table.contents().warnings:
-        say(warning.message, "yellow", error=True)
+    _warn(table.contents())
     return _here(arguments, plan, settings)
+
+
+def _warn(contents: Contents) -> None:
+    for warning in contents.warnings:
+        say(warning.message, "yellow", error=True)
 
 
 def _simulate(arguments: Namespace) -> int:

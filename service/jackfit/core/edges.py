@@ -15,7 +15,7 @@ from jackfit.core.solver import SMOOTH, Maxima, maximise
 from jackfit.core.starts import starts
 
 _RIVAL = 15  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
-_SOFTNESS = [10.0**-k for k in range(10)]
+_SOFTNESS = [10.0**-k for k in range(1, 10)]
 
 
 def on_edge(model: Model, edge: int) -> Model:
@@ -126,19 +126,23 @@ def _in_halves(model: Model, problems: Problems) -> Maxima | None:
 
 def _sharpened(model: Model, problems: Problems) -> Maxima:
     options = starts(model, problems)
-    soft = replace(model, softness=_SOFTNESS[0])
-    flat = options.reshape(-1, model.size)
+    # A strong barrier would push a wall out of sight, where nothing pulls it back.
+    ladder = [
+        own for own in _SOFTNESS if own < (1 if model.is_exact else 0.1 / model.data.n)
+    ] or _SOFTNESS[-1:]
+    soft = replace(model, softness=ladder[0])
+    flat = options.reshape(len(problems) * options.shape[1], model.size)
     value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
     best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
     theta = before = options[np.arange(len(problems)), best]
-    for softness in _SOFTNESS:
+    for softness in ladder:
         soft = replace(model, softness=softness)
         # Near its end the path of maxima is straight, so look ahead along it.
         ahead = theta + (theta - before) / 10
         values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
         start = np.where((values[0] > values[1])[:, None], ahead, theta)
         maxima = maximise(soft, problems, start, precision=softness / 100)
-        before = theta if softness < _SOFTNESS[0] else maxima.theta
+        before = theta if softness < ladder[0] else maxima.theta
         theta = np.where(maxima.found[:, None], maxima.theta, np.nan)
     value = model.state(maxima.theta, problems, derivatives=False).value
     maxima.value[:] = np.where(maxima.found & np.isfinite(value), value, -np.inf)

@@ -38,6 +38,8 @@ def no_maximum(model: Model) -> str:
         cause = (
             "no climb from the start, or from near it, settled. Check the start and the expression"
         )
+    elif (ends := model.data.censoring) and np.isinf(ends.upper - ends.lower).all():
+        cause = "every value is censored on one side, which does not determine the distribution"
     elif model.data.truncation and len(values) > 1:
         cause = (
             "it keeps rising as the fit moves its bulk outside the truncation, or as it collapses"

@@ -10,6 +10,7 @@ from jackfit.core.arrays import Array
 from jackfit.core.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.families.base import Parameter
 from jackfit.core.frame import Factor
+from jackfit.core.jet import Jet
 from jackfit.core.language.formulas import Formula
 from jackfit.core.links import Link
 from jackfit.core.observations import Observations
@@ -110,6 +111,13 @@ class Parts:
         columns, to_original = basis.columns, basis.to_original
         if aliased:
             columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
+        if not terms:  # as in y ~ 0 + offset(x)
+            offset = np.zeros(design.columns.shape[1:]) if design.offset is None else design.offset
+            self.columns[key := f"`offset {parameter.name}"] = link.convert(
+                Jet(offset), parameter.working
+            ).value
+            self.predictors.append(Known(key))
+            return
         self.predictors.append(Linear(len(self.channels), link, parameter.working))
         channel = Channel(parameter, self._span(len(terms)), first, terms, to_original, aliased)
         if len(designs) > 1:

@@ -11,6 +11,7 @@ from jackfit.core.candidate import Candidate, allowed
 from jackfit.core.distribution import Distribution
 from jackfit.core.edges import on_edge
 from jackfit.core.frame import Factor, Frame
+from jackfit.core.jet import Jet
 from jackfit.core.language.design import Designer
 from jackfit.core.model import Model
 from jackfit.core.observations import Bounds
@@ -59,6 +60,14 @@ def new_rows(model: Model, candidate: Candidate, question: Question) -> Rows:
         if isinstance(name := candidate.fixed.get(parameter.name), str):
             value = np.where(allowed(parameter, columns[name]), columns[name], np.nan)
             columns[f"`fixed {parameter.name}"] = parameter.working.forward(value)
+        if (key := f"`offset {parameter.name}") in model.rows.columns:
+            offset = designer.design(candidate.formulas[parameter.name]).offset
+            link = (
+                parameter is candidate.family.parameters[0] and candidate.link
+            ) or parameter.link
+            columns[key] = link.convert(
+                Jet(np.zeros((1, question.count)) if offset is None else offset), parameter.working
+            ).value
     if question.window:
         ends = scheme.modelled(
             question.window, model.data.resolution, candidate.transform, model.family.support

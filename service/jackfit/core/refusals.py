@@ -1,5 +1,7 @@
 """Fail a candidate on rows that it cannot model, and name the first of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jackfit.core import scheme
@@ -41,6 +43,12 @@ def seen_response(
     if seen.jacobian is not None:
         reason = f"The response has a value whose {candidate.transform} has no density"
         refuse(data, ~np.isfinite(seen.jacobian + seen.y), reason, data.y)
+    if fixed and seen.intervals and family.parameters[-1].default and fixed[-1] is not None:
+        # An interval may run past the number of trials, but the value that stands for it may not.
+        seen = replace(
+            seen,
+            y=np.where(seen.intervals.lower < fixed[-1], np.minimum(seen.y, fixed[-1]), seen.y),
+        )
     outside = family.support.excludes(seen.y) if fixed is None else family.excludes(seen.y, fixed)
     reason = f"The {family.name} family needs {family.support.description}"
     if candidate.transform:

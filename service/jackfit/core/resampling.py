@@ -153,7 +153,7 @@ def pairs_left_out(a: Assessment, settings: Resampling) -> Correction:
     singles, total = Assessment(model, a.fit, 0).deletions, copies.sum()
     whole, units = a.pointwise @ copies, len(copies)
     gains, failed = np.zeros(model.samples), np.zeros(model.samples, dtype=np.intp)
-    usable = np.flatnonzero(np.isfinite(singles.gain).all(axis=1) & a.fitted)
+    usable = np.flatnonzero(np.isfinite(singles.gain).all(axis=1) & a.fitted & (total > 2))
     for part in blocks(len(usable) * units, 4 * BLOCK // units):
         position, first = np.divmod(np.arange(part.start, part.stop), units)
         index, second = np.nonzero(np.arange(units) >= (first + (copies[first] == 1))[:, None])

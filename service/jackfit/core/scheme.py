@@ -112,7 +112,9 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> 
         ends = columns[FROM], columns[TO]
         if all((end == end[:, :1]).all() for end in ends):  # one window costs as much as one row
             ends = ends[0][:, :1], ends[1][:, :1]
-        terms = terms - log_probability(family, *ends, at, softness)
+        seen = log_probability(family, *ends, at, softness)
+        # So far out, the difference of the two logs would be all rounding.
+        terms = terms - (seen + np.where(seen.value < -1e5, np.nan, 0))
     return terms
 
 

@@ -21,7 +21,7 @@ from jackfit.core.samples import Sample
 from jackfit.core.solver import maximise
 
 PILOT_ROWS = 600
-_SUBSETS = 30
+_SUBSETS = 40
 _ROBUST_STARTS = 5
 _PEAKS = 6
 
@@ -128,7 +128,7 @@ def _trends(
         if not on_working_scale:  # under another link that trend may be out of range
             yield flat, []
         if model.family.heavy_tailed and len(design):
-            for robust in _robust(design, pseudo - offset, fitted, weights):
+            for robust in _robust(design, pseudo - offset, fitted, weights, model.fixed(rows)[1]):
                 yield offset + robust, []
 
 
@@ -137,7 +137,9 @@ def _lottery(rows: int) -> Array:
     return np.random.default_rng(0).random((_SUBSETS, rows)).argsort(axis=1).astype(np.float64)
 
 
-def _robust(design: Array, target: Array, fitted: Array, weights: Array | None) -> list[Array]:
+def _robust(
+    design: Array, target: Array, fitted: Array, weights: Array | None, log_scale: Array | None
+) -> list[Array]:
     """Trends that outliers do not drag: lines through a few rows, refined by Cauchy weights."""
     count, size = fitted.shape
     own = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
@@ -154,9 +156,14 @@ def _robust(design: Array, target: Array, fitted: Array, weights: Array | None) 
         square = np.square(target - trend)
         middle = min((size + len(design)) // 2, size - 1)
         scale = np.partition(square, middle)[:, middle, None] + 1e-300
+        if log_scale is not None:
+            scale = np.tile(np.broadcast_to(np.exp(2 * log_scale), (count, size)), (_SUBSETS, 1))
         pull = own / (1 + square / scale)
     loss = np.vecdot(own, np.log1p(square / scale) + np.log(scale) / 2).reshape(_SUBSETS, count)
-    best = np.argsort(loss, axis=0)[: _ROBUST_STARTS if size < 200 else 2]
+    order = np.argsort(loss, axis=0)
+    repeats = np.diff(np.take_along_axis(loss, order, 0), axis=0, prepend=-np.inf) < 0.02
+    distinct = np.take_along_axis(order, np.argsort(repeats, axis=0, kind="stable"), 0)
+    best = distinct[: _ROBUST_STARTS if size < 200 else 2]
     return list(trend.reshape(_SUBSETS, count, size)[best, np.arange(count)])
 
 

@@ -24,7 +24,7 @@ def convert(
         body, name, fields = _from_form(body, media_type)
         options = validated(ReadOptions, options.model_dump() | fields)
     table = FileTable(body, options, limits)
-    write_arrow(table.columns, target)
+    write_arrow(table.columns, table.notes, target)
     return table.contents(), name
 
 
@@ -51,7 +51,7 @@ def _from_form(body: bytes, media_type: str) -> tuple[bytes, str | None, dict[st
             )
         file.close()
     if not (content := values.pop("file", None)):
-        raise InvalidInput("Send the file in the field 'file'.")
+        raise InvalidInput("The field 'file' is missing or empty.")
     return (
         content,
         name or None,

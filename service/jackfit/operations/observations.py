@@ -87,7 +87,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     ).condensed()
     if data.truncation and not all(candidate.family.support.discrete for candidate in candidates):
         notes += _piles(data)
-    return Observed(data, kept, rows, int(missing.sum()), notes)
+    return Observed(data, kept, rows, int(missing.sum()), [*table.notes, *notes])
 
 
 def _dropped(gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:

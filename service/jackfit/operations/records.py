@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jackfit.core.arrays import Array, Mask
-from jackfit.core.frame import number_label
+from jackfit.core.notes import listed
 from jackfit.core.observations import Bounds
 from jackfit.errors import InvalidInput, quoted
 from jackfit.operations.reader import Reader
@@ -60,11 +60,11 @@ class _Recorder:
             return column.numbers
         return np.where(column.missing, open_end, column.numbers)
 
-    def refuse(self, rows: Mask, name: str, values: Array, rule: str) -> None:
+    def refuse(self, rows: Mask, name: str, fault: str) -> None:
         if rows.any():
             row = int(rows.argmax())
-            shown = f"In column {quoted(name)}, row {row + 1} is {number_label(float(values[row]))}"
-            raise InvalidInput(f"{shown}: {rule}.", self.table.pointer(name, row))
+            detail = f"In column {quoted(name)}, row {row + 1} {fault}."
+            raise InvalidInput(detail, self.table.pointer(name, row))
 
     def response(self, name: str) -> None:
         record, column = self.record, self.table.usable(name, as_labels=False)
@@ -85,7 +85,7 @@ class _Recorder:
     def intervals(self, lower_name: str, upper_name: str) -> None:
         lower = self.numbers(lower_name, "/censoring/lower", -np.inf)
         upper = self.numbers(upper_name, "/censoring/upper", np.inf)
-        self.refuse(lower > upper, lower_name, lower, f"that is above its {quoted(upper_name)}")
+        self.refuse(lower > upper, lower_name, f"is above its {quoted(upper_name)}")
         record = self.record
         record.name, record.censoring = f"[{lower_name}, {upper_name}]", Bounds(lower, upper)
         record.y = np.where(
@@ -95,8 +95,8 @@ class _Recorder:
 
     def events(self, name: str, side: str | None) -> None:
         event, y = self.numbers(name, "/censoring/event"), self.record.y
-        rule = "an event must be 1 (observed) or 0 (censored)"
-        self.refuse((event != 0) & (event != 1) & ~np.isnan(event), name, event, rule)
+        rule = "is neither 1 (observed) nor 0 (censored)"
+        self.refuse((event != 0) & (event != 1) & ~np.isnan(event), name, rule)
         if side == "left":
             self.record.censoring = Bounds(np.where(event == 0, -np.inf, y), y)
         else:
@@ -137,7 +137,7 @@ class _Recorder:
     def weights(self, name: str) -> None:
         weights = self.record.weights = self.numbers(name, "/weights")
         bad = (weights < 0) | (weights > np.floor(weights))
-        self.refuse(bad, name, weights, "weights are frequencies, so whole numbers from 0")
+        self.refuse(bad, name, "is no frequency: weights are whole numbers from 0")
         if np.nansum(weights) > 1e10:
             raise InvalidInput(
                 "The weights sum to over 10 billion, where scores lose their digits.", "/weights"
@@ -162,7 +162,11 @@ def read_record(request: SelectionRequest, table: Table, reader: Reader) -> Reco
         described = record.columns | {spec and spec.event}
         others = [column for column in table.names if column not in described]
         if name is None and len(others) != 1:
-            raise InvalidInput("Name the column to model: the data have several.", "/response")
+            raise InvalidInput(
+                "Name the column to model, as the response:"
+                f" {listed([quoted(own) for own in others], 10)}.",
+                "/response",
+            )
         recorder.response(name or others[0])
         if spec and spec.event and given <= {"event", "side"}:
             recorder.events(spec.event, spec.side)

@@ -1,5 +1,6 @@
 """Parquet files, and the stored form of a dataset: Arrow, which a worker maps without parsing."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from jackfit.core.notes import Note
 from jackfit.errors import InvalidInput, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.tables.columns import Table, TypedColumn
@@ -55,7 +57,7 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
     return Parsed(columns, [])
 
 
-def write_arrow(columns: dict[str, TypedColumn], path: Path) -> None:
+def write_arrow(columns: dict[str, TypedColumn], notes: Sequence[Note], path: Path) -> None:
     """Each column is "n:" and its name for numbers, "c:" and its name for labels, or both."""
     fields, arrays = [], []
     for name, column in columns.items():
@@ -70,7 +72,9 @@ def write_arrow(columns: dict[str, TypedColumn], path: Path) -> None:
             fields.append(
                 pa.field(f"c:{name}", arrays[-1].type, metadata={"problem": column.problem or ""})
             )
-    batch = pa.record_batch(arrays, schema=pa.schema(fields))
+    batch = pa.record_batch(
+        arrays, schema=pa.schema(fields, {note.code: note.message for note in notes})
+    )
     with pa.ipc.new_file(str(path), batch.schema) as file:
         file.write_batch(batch)
 
@@ -80,6 +84,8 @@ class StoredTable(Table):
         self._batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
         self.names = list(dict.fromkeys(name[2:] for name in self._batch.schema.names))
         self.n_rows = self._batch.num_rows
+        notes = self._batch.schema.metadata or {}
+        self.notes = [Note(code.decode(), message.decode()) for code, message in notes.items()]
 
     def column(self, name: str) -> TypedColumn:
         batch, stored = self._batch, self._batch.schema.names

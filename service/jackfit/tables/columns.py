@@ -1,12 +1,14 @@
 """A typed column, and the table that holds them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from jackfit.core.arrays import Array, Indices, Mask
 from jackfit.core.frame import Column, Factor
+from jackfit.core.notes import Note
 from jackfit.errors import InvalidInput
 
 
@@ -43,6 +45,7 @@ class Table(ABC):
 
     names: list[str]
     n_rows: int
+    notes: Sequence[Note] = ()  # of rows that the reader left out or doubts, which answers repeat
 
     @abstractmethod
     def column(self, name: str) -> TypedColumn: ...

@@ -49,6 +49,13 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Parsed:
     delimiter = delimiter or _delimiter(
         text[:8192].splitlines()[: -1 if len(text) > 8192 else None] or [text[:8192]], options
     )
+    if comment := re.match(r"# ?(.*)\r?\n(?=\s*(-?\d.*))", text):  # numpy writes its header so
+        names, values = (
+            list(filter(None, line.strip().split(delimiter))) for line in comment.groups()
+        )
+        text = text[comment.start(1) :] if len(names) == len(values) else text
+    if delimiter == _NONE:  # with one column, this is how a missing value is written
+        text = re.sub(r'(?m)^""(?=\r?$)', "NA", text)
     # Where semicolons part the cells, a point may well be a thousands separator.
     return read_grid(
         chain.from_iterable(_batches(text.rstrip("\x1a"), delimiter)),
@@ -61,6 +68,8 @@ def read_delimited(text: str, options: ReadOptions, limits: Limits) -> Parsed:
 
 def _delimiter(lines: list[str], options: ReadOptions) -> str:
     lines = [line for line in lines if line.strip()]
+    if _is_spaced(lines):
+        return " "
     values = list(dropwhile(lambda line: not is_number(line), lines))
     above = lines[: len(lines) - len(values)]
     if values and 5 * sum(map(is_number, values)) > 4 * len(values):
@@ -73,7 +82,7 @@ def _delimiter(lines: list[str], options: ReadOptions) -> str:
                 return _NONE
             if options.decimal is None:
                 raise InvalidInput(
-                    f"Line 1, {quoted(values[0])}, could be one number or two. Set decimal"
+                    "Line 1 could be one number or two. Set decimal"
                     " to ',' for"
                     " one column, or delimiter to ',' for two."
                 )
@@ -84,6 +93,30 @@ def _delimiter(lines: list[str], options: ReadOptions) -> str:
         else None
     )
     return (dialect and dialect.delimiter) or _NONE
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces alone part the cells: the same number in each line, numbers among them."""
+    lines = [line.strip() for line in lines if not line.startswith("#")]
+    if len(lines) < 2 or re.search(r"[;\t|]|,(?!\d)|\D,", "\n".join(lines)):
+        return False
+    first, *rows = csv.reader(lines, delimiter=" ", skipinitialspace=True)
+    width = len(rows[0])
+    named = len(first) == width or (len(first) == width - 1 and lines[0].startswith('"'))
+    if (
+        width < 2
+        or not named
+        or any(len(row) != width or not any(map(is_number, row)) for row in rows)
+    ):
+        return False
+    if all(re.fullmatch(r"-?[1-9]\d{0,2}( \d{3})+([.,]\d+)?", line) for line in lines[1:]):
+        raise InvalidInput(
+            "Line 2 could be one number, with spaces between its thousands, or several. Set"
+            " delimiter to space for several, or to ';' for one."
+        )
+    return all(map(is_number, rows[0])) or not any(
+        re.search(r"[%$€£¥₹]", line) for line in lines[1:]
+    )
 
 
 def _batches(text: str, delimiter: str) -> Iterator[list[list[str]]]:

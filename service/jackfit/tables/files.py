@@ -20,6 +20,9 @@ class FileTable(Table):
     def __init__(self, content: bytes, options: ReadOptions, limits: Limits):
         parsed = _parsed(content, options, limits)
         self.columns, self._notes = parsed.columns, parsed.notes
+        self.notes = [
+            own for own in parsed.notes if own.code in ("skipped_footer", "possible_total")
+        ]
         self.names = list(self.columns)
         self.n_rows = len(self.columns[self.names[0]].missing) if self.names else 0
         limits.check("max_rows", self.n_rows, "rows")
@@ -83,5 +86,14 @@ def _parsed(content: bytes, options: ReadOptions, limits: Limits) -> Parsed:
     text = decoded(content, options.encoding)
     if not re.match(r'\s*(\{\s*["}]|\[\s*([-\d"{\[\]]|null|true|false))', text):
         return read_delimited(text, options, limits)
-    table = InlineTable(parse_json(text.encode()), limits, "")
+    data = parse_json(text.encode())
+    if isinstance(data, dict) and "data" in data and isinstance(data["data"], dict):
+        raise InvalidInput("This JSON is a request, not a table. Send its data alone.")
+    if isinstance(data, dict) and all(
+        isinstance(own, dict) for own in data.values()
+    ):  # as from pandas
+        index = dict.fromkeys(key for own in data.values() for key in own)
+        limits.check("max_design_cells", len(index) * len(data), "cells")
+        data = {name: list(map(own.get, index)) for name, own in data.items()}
+    table = InlineTable(data, limits, "")
     return Parsed({name: table.column(name) for name in table.names}, [])

@@ -1,13 +1,11 @@
 """From the cells of a sheet or a text file to a table: find its header, and type its columns."""
 
 import operator
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import islice, zip_longest
 
-import numpy as np
 import polars as pl
 
 from jackfit.core.notes import Note
@@ -15,12 +13,12 @@ from jackfit.errors import InvalidInput, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.columns import TypedColumn
-from jackfit.tables.headers import find_header, gives_units, is_number
-from jackfit.tables.text import MISSING, Decimal, as_numbers, read_text
+from jackfit.tables.footers import footer_start, totals_within
+from jackfit.tables.headers import find_header, gives_units
+from jackfit.tables.text import Decimal, read_text
 
 Row = Sequence[str]
 LOOKED_AT = 200  # rows, in finding the header
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,8 @@ def read_grid(
 ) -> Parsed:
     """`ragged`: the rows are lines of text, so one with too many cells has been misread."""
     source, notes = iter(rows), list[Note]()
-    head = [[cell.strip() for cell in row] for row in islice(source, LOOKED_AT)]
+    head = [[cell.strip() for cell in row] for row in islice(source, options.skip + LOOKED_AT)]
+    head[: options.skip] = [[]] * options.skip
     start, named = find_header(head, options.header)
     if skipped := sum(map(any, head[:start])):
         notes.append(Note("skipped_lines", f"Skipped {skipped} line(s) above the table."))
@@ -99,36 +98,14 @@ def _without_gaps_and_footer(
     used = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     if not used.all():
         cells, lines = cells.filter(used), lines.filter(used)
-    end, first_row = len(cells), [cell for row in cells.head(1).rows() for cell in row if cell]
-    while end > max(len(cells) - 10, 1):
-        row = [cell for cell in cells.row(end - 1) if cell]
-        remark = (
-            not is_number(row[0])
-            and row[0] not in MISSING
-            and (" " in row[0] or len(first_row) > 2)
-        )
-        set_apart = 2 * len(row) <= len(first_row) or (
-            lines[end - 1] > lines[end - 2] + 1 and len(row) == 1
-        )
-        if not (remark and set_apart and not any(map(is_number, row))) and not _is_total(
-            cells[:end]
-        ):
-            break
-        end -= 1
-    if end < len(cells):
-        notes.append(Note("skipped_lines", f"Skipped a footer, from line {lines[end]}."))
-    if not end:
+    if not len(cells):
         raise InvalidInput("The file has a header but no rows.")
+    if (end := footer_start(cells, lines)) < len(cells):
+        notes.append(
+            Note("skipped_footer", f"Skipped totals or remarks, from line {lines[end]} on.")
+        )
+    notes += totals_within(cells[:end], lines[:end])
     return cells[:end], lines[:end]
-
-
-def _is_total(cells: pl.DataFrame) -> bool:
-    """Whether the last row says that it is a total, and is one."""
-    if not any(cell and _TOTAL.fullmatch(cell) for cell in cells.row(-1)):
-        return False
-    marks: tuple[Decimal, ...] = (".", ",")
-    numbers = (as_numbers(column, mark).to_numpy() for column in cells for mark in marks)
-    return any(np.isclose(np.nansum(own[:-1]), own[-1], rtol=5e-3) for own in numbers)
 
 
 def _check_widths(cells: pl.DataFrame, lines: pl.Series, width: int) -> None:
@@ -161,6 +138,14 @@ def _named(
         if name != base:
             notes.append(
                 Note("renamed", f"A second column {quoted(base)} was named {quoted(name)}.")
+            )
+        if own.null_count() == len(own):
+            notes.append(
+                Note(
+                    "empty_column",
+                    f"Column {quoted(name)} has no values. If it holds formulas, open and"
+                    " save the workbook.",
+                )
             )
         columns[name] = own
     return columns

@@ -28,6 +28,12 @@ def find_header(head: list[list[str]], has_header: bool | None) -> tuple[int, bo
         k for k, below in pairwise(used) if not shape.is_title(head[k], head[below], below > k + 1)
     )
     start = next(tables, used[-1])
+    # Or a few keys and values, an empty line, and then the table.
+    for before, k, below in zip(used[:15], used[1:], used[2:], strict=False):
+        if _filled(head[before]) > 2:
+            break
+        if k > before + 1 and shape.is_heading(head[k]) and shape.has_numbers(head[below]):
+            start = k
     if has_header is None:
         has_header = shape.is_header(head[start], [head[k] for k in used if k > start])
     if has_header is None:
@@ -54,21 +60,27 @@ class _Shape:
         numeric = [k for k, own in enumerate(columns) if 2 * sum(map(is_number, own)) > len(own)]
         return _Shape(median_high(map(_filled, rows)), numeric)
 
-    def _has_numbers(self, row: list[str]) -> bool:
+    def has_numbers(self, row: list[str]) -> bool:
         return any(k < len(row) and is_number(row[k]) for k in self.numeric)
+
+    def is_heading(self, row: list[str]) -> bool:
+        words = [cell for cell in row if cell not in MISSING and not is_number(cell)]
+        return len(words) == _filled(row) >= max(self.width, 2)
 
     def is_title(self, row: list[str], below: list[str], gap: bool) -> bool:
         first, filled = next(filter(None, row)), _filled(row)
         header_follows = (
-            bool(self.numeric) and not self._has_numbers(below) and _filled(below) >= filled
+            bool(self.numeric) and not self.has_numbers(below) and _filled(below) >= filled
         )
         if first.endswith(":") or (first[0] == "#" and header_follows):
             return True
-        if self._has_numbers(row) and not header_follows:
+        if self.has_numbers(row) and not header_follows:
             return False
         if filled < min(self.width, 2) or 2 * filled < self.width:
             over_an_index = not row[0] and filled == self.width - 1
             return header_follows or not over_an_index
+        if self.has_numbers(row) and not is_number(first) and self.is_heading(below):
+            return True  # as in "Sales, 2020"
         apart = gap or _filled(below) > filled or (self.width == 1 and " " in first)
         return header_follows and apart and any(cell not in MISSING for cell in below)
 
@@ -91,7 +103,27 @@ class _Shape:
                 return True if words else None
             if labels[0] == "0":
                 return None
+        if row[:2] == ["", "0"] and below[:1] and below[0][:1] == ["0"]:
+            return True
+        if all(
+            _is_unlike(row[k], [own[k] for own in below if own[k:] and own[k]])
+            for k in self.numeric
+            if row[k:]
+        ):
+            return None
         return None if words and not repeats else False
+
+
+def _is_unlike(cell: str, below: list[str]) -> bool:
+    """Whether a number is written as none below it are, and is also pandas' 0 or far from them."""
+    if len(below) < 3 or cell.endswith("%") != below[0].endswith("%"):
+        return len(below) >= 3
+    if not cell.isdecimal() or not all(re.fullmatch(r"-?\d+\.\d+", own) for own in below):
+        return False
+    low, high = min(map(float, below)), max(map(float, below))
+    return (cell == "0" and len(below) >= 10) or not 3 * low - 2 * high <= float(
+        cell
+    ) <= 11 * high - 10 * low
 
 
 def gives_units(row: list[str], below: list[str]) -> bool:

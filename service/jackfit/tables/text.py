@@ -132,5 +132,5 @@ def _doubted(
 ) -> TypedColumn:
     row = int((text == cell).arg_true()[0])
     line = "" if lines is None else f" (line {lines[row]})"
-    problem = f"In column {quoted(name)}, row {row + 1}{line}, {quoted(cell)} {why}"
+    problem = f"In column {quoted(name)}, row {row + 1}{line} {why}"
     return replace(_labels(text), problem=problem, problem_row=row)

@@ -70,7 +70,14 @@ class Pool:
             result = await anyio.to_process.run_sync(
                 call, self._setup, task, *arguments, cancellable=True, limiter=self._unlimited
             )
-        except (anyio.BrokenWorkerProcess, anyio.BrokenResourceError, anyio.EndOfStream, OSError):
+        except (
+            anyio.BrokenWorkerProcess,
+            anyio.BrokenResourceError,
+            anyio.EndOfStream,
+            OSError,
+            KeyboardInterrupt,
+        ):
+            # Such an interrupt is a new worker's, from before it could ignore it.
             logger.warning("A worker died")
             raise WorkerFailed("The worker was killed, perhaps for want of memory.") from None
         return cast(Result, opened_result(result))

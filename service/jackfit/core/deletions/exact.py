@@ -32,6 +32,7 @@ def refit_units(
         record(model, problems, maxima, rest, out)
         _sharpen_gains(model, local, samples, units, out)
         doubtful = (maxima.steps > _SLOW) | (local.leverage[samples, units] > 0.99)
+        doubtful |= out.held_out[samples, units] < local.pointwise[samples, units] - 20
         if (doubtful := doubtful & maxima.found).any():
             _mark_unpredictable(model, problems[doubtful], maxima[doubtful], local, out)
 

@@ -160,7 +160,7 @@ class Family(ABC):
         This one is a barrier, for a link that lets the first parameter reach the end of its range.
         """
         working = self.parameters[0].working
-        barrier = at[0] - 2 * softplus(at[0]) if working is LOGIT else at[0]
+        barrier = at[0] - 2 * softplus(at[0]) if working is LOGIT else -softplus(-at[0])
         return self.log_density(y, at) + softness * barrier
 
 
@@ -184,7 +184,7 @@ class Edge(Family):
 def log_mean_start(trend: Trend) -> Array:
     """The shift that makes a log-linear trend match the mean of y."""
     mean = trend.residuals.mean
-    return np.log(np.maximum(mean(trend.y), 1e-300) / mean(np.exp(trend.fitted)))
+    return np.log(np.maximum(mean(trend.y), 1e-20) / mean(np.exp(trend.fitted)))
 
 
 MEAN = Parameter("mean", LOG)

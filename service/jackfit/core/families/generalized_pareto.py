@@ -74,7 +74,7 @@ class UniformFromZero(_Excesses, Edge):
         return (end, -1.0), -end
 
     def starts(self, trend: Trend) -> list[Start]:
-        return [(trend.residuals.greatest() + 0.5, -1.0)]
+        return [(trend.residuals.greatest() + 0.5 / trend.y.shape[-1], -1.0)]
 
     def distance(self, shape: Array) -> Array:
         return np.square(shape + 1) / 2

@@ -44,7 +44,7 @@ class Exponential(LocationScale, Edge):
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         t = self._reduced(y[0], at)
-        return self.decay(t) + softness * jet.log(t) - at[1]
+        return self.decay(t) + softness * (jet.log(t) - jet.log1p(t)) - at[1]
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
         beyond = self.survival(positive_part(self._reduced(y, at), softness))
@@ -72,12 +72,13 @@ class Exponential(LocationScale, Edge):
         return scale, -np.log(scale) - distance / scale
 
     def starts(self, trend: Trend) -> list[Start]:
-        residuals = trend.residuals
-        wall, (mean, sd) = (
-            residuals.least() if self.side > 0 else residuals.greatest(),
-            residuals.moments,
-        )
-        return [(wall - self.side * sd, np.log(np.abs(mean - wall) + np.abs(wall)), self.shape)]
+        residuals, (mean, sd) = trend.residuals, trend.residuals.moments
+        last = residuals.least() if self.side > 0 else residuals.greatest()
+        wall = last - self.side * sd / residuals.values.shape[-1]
+        scale = np.abs(mean - wall)
+        if trend.fixed[1] is not None:
+            scale = residuals.of(np.exp(trend.fixed[1]) + 0 * residuals.values).least()
+        return [(wall + self.side * self.depth * scale, np.log(scale), self.shape)]
 
     def distance(self, shape: Array) -> Array:
         gap = np.abs(shape - self.shape)

@@ -48,7 +48,7 @@ class Uniform(Edge):
         return (lower, upper), np.where(inside, -np.log(upper - lower), -np.inf)
 
     def starts(self, trend: Trend) -> list[Start]:
-        margin = trend.residuals.moments[1]
+        margin = trend.residuals.moments[1] / trend.y.shape[-1]
         return [(trend.residuals.least() - margin, trend.residuals.of(trend.y).greatest() + margin)]
 
     def scipy(self, *natural: Array) -> ScipyForm:

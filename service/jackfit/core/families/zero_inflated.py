@@ -56,7 +56,7 @@ class _ZeroInflated(Counts):
         zeros, fitted = trend.residuals.mean(1.0 * (trend.y == 0)), np.exp(trend.fitted + shift)
         # The zeros beyond a Poisson's, were most of them inflated.
         chance = trend.residuals.mean(np.exp(-fitted / (1 - 0.8 * zeros)))
-        excess = np.clip((zeros - chance) / (1 - chance), 1e-3, 0.999)
+        excess = np.clip((zeros - chance) / (1 - chance + 1e-9), 1e-3, 0.999)
         return [
             (shift - np.log1p(-zero), *(value * (1 - zero) for value in rest), zero)
             for zero in (excess, 0.1 * zeros + 1e-3)[: len(self.parameters) - 1]

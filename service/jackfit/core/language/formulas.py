@@ -88,6 +88,7 @@ def read_sides(text: str) -> Sides:
             return Sides(name, function, right)
     raise InvalidInput(
         f"The left side {quoted(show(left))} must be a column, or log, log1p or sqrt of one."
+        " For successes out of trials, model the successes and fix the binomial's size."
     )
 
 

@@ -78,6 +78,8 @@ class _Parser:
         kind, word, column = self.tokens[self.position]
         found = "the end" if kind == "end" else f"{quoted(word)} at character {column}"
         hint = " Put a column name with spaces in backticks." if kind == "name" else ""
+        if word == "|":
+            hint = " There are no random effects: for clustered rows, see groups."
         return InvalidInput(f"Expected {wanted} but found {found}.{hint}")
 
     def finish(self) -> None:
