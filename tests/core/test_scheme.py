@@ -136,12 +136,14 @@ def test_values_piled_on_a_truncation_bound_are_pointed_out():
 
 @pytest.mark.parametrize("family", ["normal", "gamma", "laplace", "student_t"])
 def test_weights_equal_repeated_rows(family):
-    x, w = RNG.uniform(size=700), RNG.integers(0, 9, 700)
-    y = RNG.gamma(4, np.exp(np.sin(4 * x)))
+    # Data on which deletions move the Laplace fit, so that its errors are more than rounding.
+    rng = np.random.default_rng(2)
+    x, w = rng.uniform(size=700), rng.integers(0, 9, 700)
+    y = rng.gamma(4, np.exp(np.sin(4 * x)))
     model = {"family": family, "formula": "y ~ ns(x, 4)"}
     weighted = fit({"y": y, "x": x, "w": w}, model, weights="w")
     # A hair's difference keeps the repeats from being merged back into weights.
-    repeated = fit({"y": y.repeat(w) * (1 + 1e-13 * RNG.random(w.sum())), "x": x.repeat(w)}, model)
+    repeated = fit({"y": y.repeat(w) * (1 + 1e-13 * rng.random(w.sum())), "x": x.repeat(w)}, model)
     assert_same_scores(weighted, repeated, 2e-4)
     for field in ("estimate", "jackknife_std_error"):
         assert column(weighted, field) == pytest.approx(column(repeated, field), rel=1e-4)

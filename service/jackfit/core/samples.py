@@ -9,6 +9,11 @@ import numpy as np
 from jackfit.core.arrays import Array
 
 
+def _doubles(values: Array) -> Array:
+    """Data widened for their sums still fit in doubles, which numpy sorts many times faster."""
+    return values.astype(np.float64, copy=False)
+
+
 class Summaries(Protocol):
     """What a closed-form estimate may use. It then serves fits, resamples and deletions alike."""
 
@@ -46,9 +51,9 @@ class Sample:
     @cached_property
     def _ranked(self) -> tuple[Array, Array | None]:
         if self.weights is None:
-            return np.sort(self.values), None
+            return np.sort(_doubles(self.values)).astype(self.values.dtype, copy=False), None
         values, weights = np.broadcast_arrays(self.values, self.weights)
-        order = np.argsort(values)
+        order = np.argsort(_doubles(values))
         ranked = np.take_along_axis(values, order, -1)
         return ranked, np.take_along_axis(weights, order, -1).cumsum(-1)
 
@@ -92,7 +97,7 @@ class LeftOneOut:
         self.values = values
         self._weights = np.broadcast_to(1.0 if weights is None else weights, values.shape)
         self._count = self._weights.sum(-1, keepdims=True) - 1
-        order = np.argsort(values)
+        order = np.argsort(_doubles(values))
         self._ranked = np.take_along_axis(values, order, -1)
         self._ranked_weights = np.take_along_axis(self._weights, order, -1)
 
