@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import stats
 
 from jackfit.core.families import FAMILIES
@@ -121,3 +122,17 @@ def test_a_deletion_without_a_maximum_nulls_the_jackknife_scores():
     assert [found["scores"][name] for name in ("jic", "bjic", "cv1")] == [None] * 3
     assert found["scores"]["aic"] is not None
     assert "without row 6" in messages(found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_that_the_rest_predict_very_badly_keeps_cv1_within_tolerance(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=80)
+    y = rng.poisson(np.exp(2 + 0.4 * x))
+    x[0] = 40
+    design, held_out = sm.add_constant(x), 0
+    for i, rest in enumerate(~np.eye(80, dtype=bool)):
+        at = sm.GLM(y[rest], design[rest], sm.families.Poisson()).fit(tol=1e-13).params
+        held_out += stats.poisson.logpmf(y[i], np.exp(design[i] @ at))
+    found = fit({"y": y, "x": x}, "poisson", formula="y ~ x")
+    assert found["scores"]["cv1"] == pytest.approx(-2 * held_out, abs=1e-4, rel=0)

@@ -9,7 +9,7 @@ from jackfit.core.edges import on_edge
 from jackfit.core.fitting import refit
 from jackfit.core.model import Model
 from jackfit.core.rows import Problems
-from jackfit.core.solver import PRECISION, SMOOTH, UNDETERMINED, Maxima
+from jackfit.core.solver import PRECISION, SMOOTH, UNDETERMINED, Maxima, maximise
 
 _SLOW = 10  # steps; a climb that takes more may have been heading for infinity
 
@@ -30,9 +30,15 @@ def refit_units(
         maxima = refit(model, problems, start, centre, precision)
         rest = local.state.value[samples] - local.pointwise[samples, units]
         record(model, problems, maxima, rest, out)
+        # A unit that the rest predict very badly magnifies the last digits of their fit.
+        loss = local.pointwise[samples, units] - out.held_out[samples, units]
+        if len(steep := np.flatnonzero(maxima.found & (loss > 100) & np.isfinite(loss))):
+            closer = maximise(model, problems[steep], maxima.theta[steep], precision)
+            maxima.theta[steep[closer.found]] = closer.theta[closer.found]
+            record(model, problems[steep], maxima[steep], rest[steep], out)
         _sharpen_gains(model, local, samples, units, out)
         doubtful = (maxima.steps > _SLOW) | (local.leverage[samples, units] > 0.99)
-        doubtful |= out.held_out[samples, units] < local.pointwise[samples, units] - 20
+        doubtful |= loss > 20
         if (doubtful := doubtful & maxima.found).any():
             _mark_unpredictable(model, problems[doubtful], maxima[doubtful], local, out)
 
