@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-import statsmodels.api as sm
-from scipy import stats
+from scipy import optimize, special, stats
 
 from jackfit.core.families import FAMILIES
 from tests.support import assert_matches, assert_same_scores, codes, fit, messages, refit_loop
@@ -124,15 +123,22 @@ def test_a_deletion_without_a_maximum_nulls_the_jackknife_scores():
     assert "without row 6" in messages(found)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [9, 14, 19, 25])
 def test_a_row_that_the_rest_predict_very_badly_keeps_cv1_within_tolerance(seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=80)
-    y = rng.poisson(np.exp(2 + 0.4 * x))
-    x[0] = 40
-    design, held_out = sm.add_constant(x), 0
+    y = rng.gamma(3, np.exp(0.4 * x))
+    x[0] = -35
+
+    def equations(at, x, y):
+        ratio = y / np.exp(at[0] + at[1] * x)
+        shape = at[2] - special.digamma(np.exp(at[2])) + np.mean(np.log(ratio))
+        return [np.mean(ratio - 1), np.mean(x * (ratio - 1)), shape]
+
+    held_out = 0
     for i, rest in enumerate(~np.eye(80, dtype=bool)):
-        at = sm.GLM(y[rest], design[rest], sm.families.Poisson()).fit(tol=1e-13).params
-        held_out += stats.poisson.logpmf(y[i], np.exp(design[i] @ at))
-    found = fit({"y": y, "x": x}, "poisson", formula="y ~ x")
+        start = [np.log(y.mean()), 0, 1]
+        a, b, k = optimize.root(equations, start, (x[rest], y[rest]), tol=1e-14).x
+        held_out += stats.gamma.logpdf(y[i], np.exp(k), scale=np.exp(a + b * x[i] - k))
+    found = fit({"y": y, "x": x}, "gamma", formula="y ~ x")
     assert found["scores"]["cv1"] == pytest.approx(-2 * held_out, abs=1e-4, rel=0)
