@@ -8,7 +8,7 @@ from jackfit.api.keys import keys_for
 from jackfit.schemas.simulations import EXAMPLE
 from jackfit.settings import Settings
 from tests.cli.test_commands import jackfit
-from tests.servers import Server
+from tests.servers import Server, until
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,7 @@ def test_a_key_sees_only_its_own(keyed, tmp_path):
         assert keyed.http.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
 
     keyed.http.get("/v1/families?key=first-key", headers={"X-Request-ID": "mine"})
+    until(lambda: '"mine"' in keyed.log.read_text())  # the line is written after the answer
     lines = [json.loads(line) for line in keyed.log.read_text().splitlines()]
     assert [line["status"] for line in lines if line.get("request_id") == "mine"] == [401]
     metrics = keyed.http.get("/metrics").text
