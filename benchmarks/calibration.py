@@ -3,23 +3,12 @@
 import numpy as np
 from scipy import stats
 
+from benchmarks.headline import TEN
 from tests.operations.test_decisions import censored, continuous, counts
 from tests.support import fit, select, simulate
 
 TRIALS = 1000
 CRITERIA = ["aic", "aicc", "bic", "tic", "cv1", "jic", "ajic", "bjic"]
-TEN = [
-    "normal",
-    "logistic",
-    "cauchy",
-    "student_t",
-    "gumbel",
-    "gev",
-    "lognormal",
-    "gamma",
-    "weibull",
-    "loglogistic",
-]
 POLYNOMIALS = [
     {"name": f"order {k}", "family": "normal", "formula": f"y ~ poly(x, {k})" if k else "y ~ 1"}
     for k in range(5)
@@ -127,7 +116,7 @@ def choices():
             POLYNOMIALS,
             "order 1",
         ),
-        ("Weibull, among ten families", "weibull", {"scale": 1, "shape": 2}, TEN, "weibull"),
+        ("Weibull, among ten families", "weibull", {"scale": 1, "shape": 2}, list(TEN), "weibull"),
         (
             "GEV of shape 0.15, or Gumbel",
             "gev",

@@ -1,6 +1,7 @@
 """Special functions, in forms that keep their digits where the textbook ones cancel."""
 
 from collections.abc import Callable
+from math import factorial
 
 import numpy as np
 from scipy import special
@@ -121,6 +122,20 @@ def scaled_log1p(a: Jet, z: Jet) -> Jet:
     bend = -d_z * d_z
     second = {(0, 0): d2_a, (0, 1): z.value * bend, (1, 1): a.value * bend}
     return chain(value, (a, z), (d_a, d_z), second)
+
+
+_EXP_REMAINDER = Series([1 / factorial(k + 2) for k in range(12)])
+
+
+def _exp_remainder(x: Array) -> Curve:
+    value = (np.expm1(x) - x) / (x * x)
+    first = (np.expm1(x) / x - 2 * value) / x
+    return value, first, (np.exp(x) - 2 * value - 4 * x * first) / (x * x)
+
+
+def exp_remainder(x: Jet) -> Jet:
+    """(exp(x) - 1 - x) / x^2."""
+    return x.through(*piecewise(x.value, np.abs(x.value) < 0.1, _EXP_REMAINDER, _exp_remainder))
 
 
 def softplus(x: Jet) -> Jet:

@@ -5,7 +5,6 @@ It is lognormal at q = 0, Weibull at 1 and gamma at q = scale. It is estimated i
 """
 
 from collections.abc import Sequence
-from math import factorial
 
 import numpy as np
 from scipy import special
@@ -15,9 +14,9 @@ from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LOC, LocationScale, LogLocationScale
 from jackfit.core.families.one_sided import Exponential, PowerLaw
 from jackfit.core.families.pearson3 import NEARLY_NORMAL, signed_gamma_quantile, signed_gamma_tail
-from jackfit.core.jet import Curve, Jet
+from jackfit.core.jet import Jet
 from jackfit.core.links import ANGLE, IDENTITY, LOG
-from jackfit.core.special import LOG_2PI, Series, piecewise, stirling, stirling_error
+from jackfit.core.special import LOG_2PI, exp_remainder, stirling, stirling_error
 
 _PARAMETERS = (
     LOC,
@@ -26,18 +25,6 @@ _PARAMETERS = (
         "shape", IDENTITY, ANGLE, (-1.55, 1.55), reach=0.5, at_bound="is infinite, a power law"
     ),
 )
-_NEAR_ZERO = Series([1 / factorial(k + 2) for k in range(12)])
-
-
-def _remainder(x: Array) -> Curve:
-    value = (np.expm1(x) - x) / (x * x)
-    first = (np.expm1(x) / x - 2 * value) / x
-    return value, first, (np.exp(x) - 2 * value - 4 * x * first) / (x * x)
-
-
-def exp_remainder(x: Jet) -> Jet:
-    """(exp(x) - 1 - x) / x^2."""
-    return x.through(*piecewise(x.value, np.abs(x.value) < 0.1, _NEAR_ZERO, _remainder))
 
 
 class LogGamma(LocationScale):

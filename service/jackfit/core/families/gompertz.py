@@ -20,12 +20,11 @@ from jackfit.core.families.base import (
     Trend,
 )
 from jackfit.core.families.exponential import log_above_zero
-from jackfit.core.families.generalized_gamma import exp_remainder
 from jackfit.core.families.location_scale import LOG_SCALE
 from jackfit.core.families.ridge import Ridge
 from jackfit.core.jet import Jet
 from jackfit.core.links import LOG, LOG1P_INVERSE
-from jackfit.core.special import log1mexp, log1p_over
+from jackfit.core.special import exp_remainder, log1mexp, log1p_over
 
 
 class Gompertz(Ridge):
