@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psycopg
 
+from tests import turnstile
 from tests.servers import free_port, until
 from tests.support import needed
 
@@ -70,6 +71,8 @@ def certificate(folder):
 
 
 class Dask:
+    """Its workers hold every chunk until `admit_one` or `admit_all`."""
+
     def __init__(self, folder):
         self.folder, self.port, self.workers = folder, free_port(), []
         self.settings = {"dask_scheduler": f"tls://127.0.0.1:{self.port}", **certificate(folder)}
@@ -96,12 +99,18 @@ class Dask:
 
     def start(self):
         self.scheduler = self._spawn("scheduler", "--port", str(self.port))
+        options = ["--nthreads", "1", "--no-nanny", "--preload", turnstile.__file__]
         self.workers = [
-            self._spawn("worker", self.settings["dask_scheduler"], "--nthreads", "1", "--no-nanny")
-            for _ in range(2)
+            self._spawn("worker", self.settings["dask_scheduler"], *options) for _ in range(2)
         ]
         until(self._listening)
         return self
+
+    def admit_one(self):
+        (self.folder / turnstile.TICKET).touch()
+
+    def admit_all(self):
+        (self.folder / turnstile.OPEN).touch()
 
     def _listening(self):
         with socket.socket() as probe:

@@ -2,7 +2,6 @@
 
 import contextlib
 import signal
-import time
 
 import psutil
 import pytest
@@ -11,7 +10,7 @@ from jackfit.schemas.studies import STUDIES
 from tests.servers import Server, until
 from tests.support import simulate
 
-STUDY = {**STUDIES["poster"].request, "trials": 12_000}
+STUDY = {**STUDIES["poster"].request, "trials": 20_000}
 ONE_LONG_CHUNK = {**STUDY, "sample_sizes": [50_000], "trials": 2, "tolerance": 0}
 
 
@@ -31,8 +30,8 @@ def test_a_job_resumes_after_its_server_stops(tmp_path, expected, how):
     # Only a killed server may leave its job to wait for the lease.
     with Server(tmp_path, lease_seconds=1 if how == signal.SIGKILL else 600) as server:
         location = server.submit(STUDY)
-        done = server.progressed(location, 3000)
-        assert done < 36_000
+        done = server.progressed(location)
+        assert done < 60_000
         server.stop(how)
         assert server.start().job(location)["progress"]["done"] >= done
         assert server.result(location) == expected
@@ -58,9 +57,9 @@ def test_cancel_frees_the_workers(tmp_path):
     with Server(tmp_path) as server:
         server.result(server.submit({**STUDY, "trials": 2000}))
         until(lambda: not working())
+        spent = max(worker.cpu_times().user for worker in server.job_workers())
         location = server.submit(ONE_LONG_CHUNK)
-        time.sleep(1)
-        assert working()
+        until(lambda: any(worker.cpu_times().user > spent + 0.5 for worker in server.job_workers()))
         assert server.http.post(f"{location}/cancel").json()["status"] == "cancelled"
         until(lambda: not working(), 2)
         assert server.job(location)["status"] == "cancelled"

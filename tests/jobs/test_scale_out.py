@@ -15,6 +15,12 @@ STUDY = {**STUDIES["poster"].request, "trials": 25_000}
 
 
 def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
+    def goes_on(server):
+        before = server.job(location)["progress"]["done"]
+        until(lambda: server.job(location)["progress"]["done"] > before or dask.admit_one())
+        progress = server.job(location)["progress"]
+        assert progress["done"] < progress["total"], "the study ended too early to test anything"
+
     with Dask(tmp_path) as dask:
         shared = {
             "database_url": postgres.new_database(),
@@ -24,22 +30,16 @@ def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
         }
         with Server(tmp_path, data_dir=tmp_path / "a", **shared) as owner:
             location = owner.submit(STUDY)
-            owner.progressed(location)
+            goes_on(owner)
             with Server(tmp_path, data_dir=tmp_path / "b", **shared) as other:
-
-                def goes_on():
-                    done = other.job(location)["progress"]["done"]
-                    assert done < 70_000, "the study ended too early to test anything"
-                    other.progressed(location, done + 500)
-
                 owner.stop(signal.SIGKILL)
-                goes_on()
+                goes_on(other)
                 dask.workers[0].kill()
-                goes_on()
+                goes_on(other)
                 dask.stop()
                 until(lambda: other.http.get("/readyz").json()["dask"] == "down")
                 dask.start()
-                goes_on()
+                goes_on(other)
                 postgres.stop()
                 assert (
                     other.http.get("/readyz").status_code
@@ -50,7 +50,8 @@ def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
                     "/v1/selections", json={"data": [1, 2.5, 4], "models": "normal"}
                 ).is_success
                 postgres.start()
-                goes_on()
+                goes_on(other)
+                dask.admit_all()
                 assert other.result(location) == simulate(**STUDY)
 
                 dataset = other.http.post("/v1/datasets", content=b"y\n1\n2.5\n4\n9\n").json()["id"]

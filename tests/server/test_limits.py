@@ -2,11 +2,11 @@
 
 import gzip
 import json
+import select
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
-import httpx
 import numpy as np
 import psutil
 import pytest
@@ -92,46 +92,40 @@ def test_a_worker_out_of_memory_fails_only_its_own_request(capped):
 
 
 def test_heavy_requests_are_shed_and_do_not_hold_up_small_ones(tmp_path):
-    with (
-        Server(tmp_path, workers=1, max_queued_requests=8) as server,
-        ThreadPoolExecutor(4) as threads,
-    ):
+    def answered():
+        ready = select.select([caller.sock for caller in callers], [], [], 0)[0]
+        return [caller for caller in callers if caller.sock in ready]
+
+    def running():
+        return 'jackfit_tasks{lane="heavy",state="running"} 1.0' in server.http.get("/metrics").text
+
+    with Server(tmp_path, workers=1, max_queued_requests=8) as server:
         server.settled()
-        heavy = [
-            threads.submit(
-                httpx.post, f"{server.url}/v1/selections", json=SLOW, timeout=4, trust_env=False
-            )
-            for _ in range(4)
-        ]
+        callers = [HTTPConnection("127.0.0.1", server.settings["port"]) for _ in range(4)]
+        for caller in callers:
+            caller.request("POST", "/v1/selections", json.dumps(SLOW))
+        until(lambda: len(answered()) == 2)
         worker = busy_worker(server)
         assert [quick(server, mean) for mean in (1, 2, 3)] == [1, 2, 3]
-        assert sum(not request.done() for request in heavy) == 2
-        shed = [request.result() for request in heavy if request.exception() is None]
-        assert [(reply.status_code, reply.headers["retry-after"]) for reply in shed] == [
-            (503, "1")
-        ] * 2
-        # The other two have hung up by now, which frees their worker.
+        shed = [caller.getresponse() for caller in answered()]
+        assert [(reply.status, reply.headers["retry-after"]) for reply in shed] == [(503, "1")] * 2
+        assert running()
+        for caller in callers:  # hanging up frees the worker
+            caller.close()
         until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, 3)
-        until(
-            lambda: (
-                'jackfit_tasks{lane="heavy",state="running"} 0.0'
-                in server.http.get("/metrics").text
-            ),
-            3,
-        )
+        until(lambda: not running(), 3)
 
 
 def test_sigterm_drains_requests(tmp_path):
     with Server(tmp_path) as server, ThreadPoolExecutor() as threads:
-        request = threads.submit(
-            server.http.post, "/v1/selections", json={**SLOW, "data": SLOW["data"][:5000]}
-        )
-        events = threads.submit(
-            server.http.get, server.submit({**EXAMPLE, "trials": 10**7}) + "/events"
-        )
-        time.sleep(0.5)
-        assert not request.done()
-        server.stop(signal.SIGTERM)
+        location = server.settled().submit({**EXAMPLE, "trials": 10**7})
+        with server.http.stream("GET", f"{location}/events") as events:
+            request = threads.submit(
+                server.http.post, "/v1/selections", json={**SLOW, "data": SLOW["data"][:5000]}
+            )
+            busy_worker(server)
+            assert not request.done()
+            server.stop(signal.SIGTERM)
+            assert b"data:" in events.read()
         assert request.result().json()["selected"] == "gev"
-        assert events.result().is_success
     assert all(json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines())

@@ -86,14 +86,26 @@ def test_an_example(page, example, width):
     assert download.value.path().read_text().startswith("name,family,status")
 
 
-def test_a_study_shows_its_progress(page):
+def start_study(page, trials):
     page.get_by_role("link", name="scales fitted").click()
     box = page.get_by_label("The request")
-    box.fill(box.input_value().replace('"trials": 500', '"trials": 50000'))
+    box.fill(box.input_value().replace('"trials": 500', f'"trials": {trials}'))
     look(page, "study")
     page.get_by_role("button", name="Start the study").click()
-    expect(page.get_by_role("progressbar")).not_to_have_attribute("value", "0")
+
+
+def test_a_study_shows_its_progress_and_can_be_stopped(page, http):
+    start_study(page, 10_000_000)
+    bar = page.get_by_role("progressbar")
+    expect(bar).not_to_have_attribute("value", bar.get_attribute("value"))
     look(page, "progress")
+    page.get_by_role("button", name="Stop and delete").click()
+    expect(bar).to_have_count(0)
+    assert http.get("/v1/jobs?status=running").json()["jobs"] == []
+
+
+def test_a_study_ends_in_its_report(page):
+    start_study(page, 50_000)
     expect(page.locator(".verdict")).to_contain_text("50,000 trials")
     look(page, "rates")
 
