@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
+Single: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -17,6 +18,10 @@ def blocks(length: int, size: int) -> Iterator[slice]:
     """Cut a range into nearly equal slices of about `size` at most."""
     count = -(-length // max(size, 1))
     return (slice(length * k // count, length * (k + 1) // count) for k in range(count))
+
+
+def single(values: Array) -> Single:
+    return values.astype(np.float32)
 
 
 def scalar(value: float) -> Array:

@@ -37,8 +37,7 @@ def held_out(a: Assessment) -> Array:
 
 
 def takeuchi(a: Assessment) -> Array:
-    penalty = 2 * np.einsum("spu,spu->su", a.local.pulls, a.local.pulls)
-    return np.where(a.smooth[:, None], deviance(a) + penalty, np.nan)
+    return np.where(a.smooth[:, None], deviance(a) + 2 * a.local.pull, np.nan)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The likelihood around a smooth maximum: whitened axes, and each unit's pull and leverage."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,9 +29,20 @@ class Curvature:
     def covariance(self) -> Array:
         return self.axes @ self.axes.swapaxes(1, 2)
 
-    def first_steps(self) -> Array:
-        """(samples, p, units): about how far along the axes each deletion moves the estimate."""
-        return self.pulls / (np.clip(self.leverage, -1, 0.9) - 1)[:, None]
+    @cached_property
+    def pull(self) -> Array:
+        """(samples, units): the squared length of each unit's pull."""
+        return np.asarray(np.einsum("spu,spu->su", self.pulls, self.pulls))
+
+    @cached_property
+    def stride(self) -> Array:
+        """A deletion moves the estimate against the unit's pull, by about this multiple of it."""
+        return 1 / (1 - np.minimum(np.maximum(self.leverage, -1), 0.9))
+
+    @property
+    def reach(self) -> Array:
+        """The squared length of that move."""
+        return self.pull * np.square(self.stride)
 
 
 def curvature(model: Model, theta: Array) -> Curvature:

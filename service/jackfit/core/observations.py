@@ -33,7 +33,7 @@ class Observations:
     truncation: Bounds | None = None
     resolution: float | None = None
 
-    @property
+    @cached_property
     def n(self) -> int:
         return self.y.shape[1] if self.weights is None else int(self.weights.sum())
 

@@ -1,10 +1,14 @@
 """Products of a design, which problems may share, with a batch of coefficients or row values."""
 
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jackfit.core.arrays import Array, Indices
+
+_Float = TypeVar("_Float", np.float32, np.float64)
 
 
 def linear(design: Array, coefficients: Array) -> Array:
@@ -40,10 +44,10 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
     return (left * values).transpose(1, 0, 2) @ right.transpose(1, 2, 0)
 
 
-def pair_products(x: Array) -> Array:
+def pair_products(x: NDArray[_Float]) -> NDArray[_Float]:
     """The products x[j] * x[k] along the second-last axis, for j <= k."""
     count = x.shape[-2]
-    products = np.empty((*x.shape[:-2], count * (count + 1) // 2, x.shape[-1]))
+    products = np.empty((*x.shape[:-2], count * (count + 1) // 2, x.shape[-1]), x.dtype)
     for k in range(count):
         start = k * (k + 1) // 2
         out = products[..., start : start + k + 1, :]

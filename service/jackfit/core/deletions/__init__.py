@@ -54,7 +54,7 @@ def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) ->
         fast.by_polynomial(model, local, wanted, out, tolerance, order)
         return out
     if wanted.any():
-        guess = local.theta[..., None] + local.axes @ local.first_steps()
+        guess = local.theta[..., None] - local.axes @ local.pulls * local.stride[:, None]
         refit_units(model, local, wanted, guess, out, tolerance)
     return out
 
@@ -63,7 +63,7 @@ def _try_rival(
     model: Model, local: Curvature, rivals: Mask, rest: Array, best: Deletions, tolerance: float
 ) -> None:
     behind = rest - (local.state.value[:, None] - local.pointwise)
-    reach = np.square(local.first_steps()).sum(axis=1)
+    reach = local.reach
     # A deletion gains about half its squared step, unless it moves far.
     hope = 2 * reach + np.where((reach > 0.2) | (local.leverage > 0.3), 3, 1e-3)
     wanted = rivals[:, None] & ~(hope < behind + best.gain)

@@ -54,7 +54,7 @@ def _sharpen_gains(
     if model.rows.weights is None:
         return
     loss = local.pointwise[samples, units] - out.held_out[samples, units]
-    integral = loss / 3 + np.square(local.pulls[samples, :, units]).sum(axis=1) / 6
+    integral = loss / 3 + local.pull[samples, units] / 6
     noise = 2e-15 * (np.abs(local.pointwise) @ model.data.copies + model.data.n)[samples]
     direct = out.gain[samples, units]
     out.gain[samples, units] = np.where(np.abs(integral - direct) < noise, integral, direct)

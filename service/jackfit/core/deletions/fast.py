@@ -21,9 +21,12 @@ _SMALL = 16_000  # units times rows, below which refitting everything is as quic
 
 
 @dataclass(frozen=True)
-class _Trust:
-    """(samples, units): the signs of how wrong each approximate deletion may be."""
+class _Guess:
+    """The approximate deletions, shaped as `Deletions`, and the signs of how wrong each may be."""
 
+    theta: Array
+    gain: Array
+    held_out: Array
     square: Array  # |z|^2; NaN where the iteration did not settle
     change: Array  # what the polynomial's last term does to the held-out likelihood
     residual: Array  # what the iteration left undone
@@ -39,29 +42,26 @@ def first_order(model: Model, units: int) -> int | None:
 
 def _affordable(model: Model, refits: float) -> bool:
     """Whether the fourth order costs less than this many refits."""
-    return passes(model.size, 4) + model.size**4 / 600 < 1.5 * refits
+    return passes(model) < 1.5 * refits
 
 
 def by_polynomial(
     model: Model, local: Curvature, wanted: Mask, out: Deletions, tolerance: float, order: int
 ) -> None:
     copies = model.data.copies
-    steps = local.first_steps()
-    length = np.einsum("spu,spu->su", steps, steps)
-    typical = np.sqrt(np.minimum(length, 1).mean(axis=1))
+    typical = np.sqrt(np.minimum(local.reach, 1).mean(axis=1))
     polynomial = expand(model, local, order, typical)
-    guess = Deletions.none(*out.theta.shape)
-    trust = _solve(model, local, polynomial, steps, guess, tolerance / copies.sum())
+    guess = _solve(model, local, polynomial, tolerance / copies.sum())
     done = out.refitted
-    trusted = (trust.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, guess)
+    trusted = (guess.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, guess)
     pending = wanted & trusted & ~done
     np.copyto(out.gain, guess.gain, where=pending)
     np.copyto(out.held_out, guess.held_out, where=pending)
     np.copyto(out.theta, guess.theta, where=pending[:, None])
 
-    signs = [trust.square ** ((order + 1) / 2), trust.change]
+    signs = [guess.square ** ((order + 1) / 2), guess.change]
     # Each term is smaller than the one before by about the same factor.
-    floor = trust.change * (trust.change / (trust.square + 1e-300)) ** (1 / (order - 2))
+    floor = guess.change * (guess.change / (guess.square + 1e-300)) ** (1 / (order - 2))
     noise = 4e-15 * (np.abs(local.pointwise) @ copies + model.data.n)[:, None]
     chosen = wanted & ~trusted & ~done
     unsettled, count = pending.sum(axis=1) > 0, max(2, 500 * (model.size + 2) // model.rows.count)
@@ -71,7 +71,7 @@ def by_polynomial(
         refit_units(model, local, chosen, guess.theta, out, tolerance)
         pending &= ~chosen
         missed = np.maximum(
-            np.abs(out.held_out - guess.held_out) - trust.residual, np.abs(out.gain - guess.gain)
+            np.abs(out.held_out - guess.held_out) - guess.residual, np.abs(out.gain - guess.gain)
         )
         missed = np.maximum(missed - noise, 0)
         bound = floor
@@ -81,7 +81,7 @@ def by_polynomial(
             )
             ratio = errors / (sizes + 1e-300)
             bound = np.maximum(bound, ratio * sign)
-        bound = np.where(pending, 2 * copies * (_SAFETY * bound + trust.residual), 0)
+        bound = np.where(pending, 2 * copies * (_SAFETY * bound + guess.residual), 0)
         out.error[unsettled] = bound.sum(axis=1)[unsettled]
         unsettled &= ~(out.error <= tolerance)
         if not unsettled.any():
@@ -102,7 +102,7 @@ def top(sign: Array, among: Mask, count: int) -> Mask:
     return marked & among
 
 
-def _keeps_its_face(model: Model, local: Curvature, guess: Deletions) -> Mask | bool:
+def _keeps_its_face(model: Model, local: Curvature, guess: _Guess) -> Mask | bool:
     """Whether a deletion is well clear of meeting a constraint, or of leaving one that binds."""
     region = model.region
     if not len(region.levels):
@@ -118,56 +118,61 @@ def _keeps_its_face(model: Model, local: Curvature, guess: Deletions) -> Mask | 
     return np.asarray(clear.all(axis=1))
 
 
-def _solve(
-    model: Model,
-    local: Curvature,
-    polynomial: Polynomial,
-    steps: Array,
-    out: Deletions,
-    tolerance: float,
-) -> _Trust:
-    """Maximise the polynomial less each unit's own likelihood, by secant steps from `steps`."""
-    samples, size, units = steps.shape
-    trust = _Trust(*np.full((3, samples, units), np.nan))
+def _solve(model: Model, local: Curvature, polynomial: Polynomial, tolerance: float) -> _Guess:
+    """Maximise the polynomial less each unit's own likelihood, by secant steps."""
+    samples, size, units = local.pulls.shape
+    figures, ends = np.empty((5, samples, units)), np.empty((samples, size, units))
     whiten = local.axes.swapaxes(1, 2)
     slope = whiten @ local.state.gradient[..., None]
-    for block in blocks(units, max(2 * BLOCK // (samples * (size + 1)), 256)):
+    for block in blocks(units, max(3 * BLOCK // (samples * (size + 1)), 256)):
         index: Indices | slice = block
-        z = moved = steps[..., block]
-        before = -local.pulls[..., block]
+        # The last residual, its squared length, and the multiple of it that was the last step.
+        before, length, rate = (
+            -local.pulls[..., block],
+            local.pull[:, block],
+            local.stride[:, block],
+        )
+        z = before * rate[:, None]
         for _ in range(_ITERATIONS):
-            theta = local.theta[..., None] + local.axes @ z
+            theta = local.axes @ z
+            theta += local.theta[..., None]
             own, scores = model.left_out(theta, index)
             pull = whiten @ scores
             cubic, quartic = polynomial.gradients(z)
-            residual = cubic - z - pull + slope
-            value = _dot(z, cubic / 3 - z / 2 + slope)
+            last = residual = cubic.astype(np.float64)
+            square = _dot(z, z)
+            value = _dot(z, residual) / 3 - square / 2 + (slope.swapaxes(1, 2) @ z)[:, 0]
             if quartic is not None:
-                residual += quartic
-                value += _dot(z, quartic) / 4
-            rate = _dot(moved, moved) / _dot(moved, before - residual)
+                last = quartic.astype(np.float64)
+                value += _dot(z, last) / 4
+                residual += last
+            change = np.sqrt(_dot(last, last) * square)
+            residual -= z
+            residual -= pull
+            residual += slope
+            rate = rate * length / (length - _dot(before, residual))
             rate = np.where((rate > 0.2) & (rate < 5), rate, 1)
-            moved = residual * rate[:, None]
-            square, left = _dot(z, z), _dot(residual, residual)
-            shrink = np.sqrt(left / (_dot(before, before) + 1e-300)) + np.abs(rate - 1) / 2
-            undone = (
-                np.sqrt(left * square) * np.minimum(2 * shrink + np.sqrt(square) / 20, 1) + left
+            left = _dot(residual, residual)
+            shrink = 2 * np.sqrt(left / (length + 1e-300)) + np.abs(rate - 1)
+            undone = np.sqrt(left * square) * np.minimum(shrink + np.sqrt(square) / 20, 1) + left
+            z += residual * rate[:, None]
+
+            ends[..., index] = z
+            figures[..., index] = (
+                value - own + left * rate / 2,
+                own + rate * _dot(pull, residual),
+                np.where(left < 1e-4 * square + 1e-20, square, np.nan),
+                change,
+                undone,
             )
-            last = cubic if quartic is None else quartic
-
-            out.gain[:, index] = value - (own - local.pointwise[:, index]) + left * rate / 2
-            out.held_out[:, index] = own + _dot(pull, moved)
-            out.theta[:, :, index] = theta + local.axes @ moved
-            trust.change[:, index] = np.sqrt(_dot(last, last) * square)
-            trust.residual[:, index] = undone
-            trust.square[:, index] = np.where(left < 1e-4 * square + 1e-20, square, np.nan)
-
             going = np.flatnonzero(((undone > tolerance / 5) & (square < 1)).any(axis=0))
             if not len(going):
                 break
             index = going + index.start if isinstance(index, slice) else index[going]
-            z, moved, before = (a.take(going, axis=-1) for a in (z + moved, moved, residual))
-    return trust
+            z, before, length, rate = (a.take(going, axis=-1) for a in (z, residual, left, rate))
+        np.add(local.axes @ ends[..., block], local.theta[..., None], out=ends[..., block])
+    figures[0] += local.pointwise
+    return _Guess(ends, *figures)
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -19,6 +19,8 @@ from jackfit.core.families.base import (
 from jackfit.core.jet import Jet
 from jackfit.core.special import log_gamma_tail, poisson_peak
 
+_PEAKS = poisson_peak(np.arange(256.0))
+
 
 class Counts(Family):
     """Counts without an upper end, whose first parameter is the mean."""
@@ -28,7 +30,9 @@ class Counts(Family):
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         positive = np.maximum(y, 1)
-        return y, positive, np.log(positive), poisson_peak(y)
+        small = y.max() < len(_PEAKS)
+        peak = _PEAKS.take(y.astype(np.intp), mode="clip") if small else poisson_peak(y)
+        return y, positive, np.log(positive), peak
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         return np.log(y + 0.5)
