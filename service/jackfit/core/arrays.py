@@ -14,10 +14,13 @@ Mask: TypeAlias = NDArray[np.bool_]
 BLOCK = 16384
 
 
-def blocks(length: int, size: int) -> Iterator[slice]:
+def blocks(stop: int, size: int, start: int = 0) -> Iterator[slice]:
     """Cut a range into nearly equal slices of about `size` at most."""
+    length = stop - start
     count = -(-length // max(size, 1))
-    return (slice(length * k // count, length * (k + 1) // count) for k in range(count))
+    return (
+        slice(start + length * k // count, start + length * (k + 1) // count) for k in range(count)
+    )
 
 
 def single(values: Array) -> Single:

@@ -75,7 +75,18 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
         parts.channels, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
     )
     predictors, channels = tuple(parts.predictors), tuple(parts.channels)
-    model = Model(family, predictors, channels, rows, region, data, origin, seen.jacobian, edges)
+    model = Model(
+        family,
+        predictors,
+        channels,
+        rows,
+        region,
+        data,
+        origin,
+        seen.jacobian,
+        edges,
+        parts.padding,
+    )
     if candidate.components > 1:
         model = _mixed(model, candidate.components, candidate.min_scale_ratio)
     if data.n <= model.size:

@@ -1,6 +1,6 @@
 """A candidate as the caller described it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -40,11 +40,15 @@ class Candidate:
         return self.formulas.get(self.family.parameters[0].name, Formula())
 
     @property
-    def has_siblings(self) -> bool:
-        """Whether it can share a batch with others that differ only in their formula's terms."""
-        family = self.family
+    def kin(self) -> Hashable | None:
+        """The same for siblings, which differ only in their formula's terms and share a batch."""
+        family, formula = self.family, self.formula
         special = family.edges or isinstance(family, Edge | Ridge | Custom) or self.components > 1
-        return bool(self.formula.terms) and not special
+        if special or not formula.terms:
+            return None
+        varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
+        rest = formula.intercept, formula.offsets, varying, tuple(self.fixed.items())
+        return family.name, self.link, self.transform, *rest
 
     def is_column(self, parameter: Parameter) -> bool:
         return isinstance(self.family, Custom) and parameter.start is None

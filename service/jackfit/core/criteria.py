@@ -21,6 +21,7 @@ from jackfit.core.resampling import (
 )
 
 Contributions = Callable[[Assessment], Array]  # (samples, units); not finite where undefined
+_Count = Array | float  # of parameters, in each sample where they differ
 
 
 def deviance(a: Assessment) -> Array:
@@ -46,7 +47,7 @@ class Criterion:
     title: str
     formula: str
     contributions: Contributions
-    penalty: Callable[[int, int], float] = lambda n, p: 0.0
+    penalty: Callable[[int, _Count], _Count] = lambda n, p: 0.0
 
     correction: Callable[[Assessment, Resampling], Correction] | None = None  # by many more refits
 
@@ -59,11 +60,11 @@ class Criterion:
         return self.contributions in (jackknife, held_out)
 
 
-def _corrected(n: int, p: int) -> float:
-    return 2 * p * n / (n - p - 1) if n > p + 1 else np.nan
+def _corrected(n: int, p: _Count) -> _Count:
+    return np.divide(2 * p * n, n - p - 1)  # infinite at n = p + 1, the fewest rows allowed
 
 
-def _schwarz(n: int, p: int) -> float:
+def _schwarz(n: int, p: _Count) -> _Count:
     return p * log(n)
 
 
@@ -111,12 +112,10 @@ class Scores:
 
 
 def score(a: Assessment, names: list[str], resampling: Resampling) -> Scores:
-    criteria, data = [CRITERIA[name] for name in names], a.model.data
+    criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.counted
     parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
     sums = {key: part @ data.copies for key, part in parts.items()}
-    totals = np.array(
-        [sums[c.contributions.__name__] + c.penalty(data.n, a.model.size) for c in criteria]
-    )
+    totals = np.array([sums[c.contributions.__name__] + c.penalty(data.n, size) for c in criteria])
     corrections = {c.name: c.correction(a, resampling) for c in criteria if c.correction}
     for name, correction in corrections.items():
         totals[names.index(name)] += correction.value

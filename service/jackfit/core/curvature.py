@@ -42,7 +42,7 @@ class Curvature:
     @property
     def reach(self) -> Array:
         """The squared length of that move."""
-        return self.pull * np.square(self.stride)
+        return np.asarray(self.pull * np.square(self.stride))
 
 
 def curvature(model: Model, theta: Array) -> Curvature:
@@ -52,7 +52,7 @@ def curvature(model: Model, theta: Array) -> Curvature:
         rows = model.rows.take(span)
         parts.append((rows, model.terms(theta, rows)))
         model.accumulate(parts[-1][1], rows, rows.weights, state, slice(None))
-    held = model.region.touching(theta)
+    state, held = model.padded(state, model.whole), model.region.touching(theta)
     if held.any():
         held = model.region.binding(held, state.gradient)
     axes, flat = principal_axes(model, state.hessian, held)

@@ -56,7 +56,7 @@ def estimates(a: Assessment) -> list[list[Estimate]]:
                 )
                 own += [
                     Estimate(parameter.name, term, parameter.component, *numbers)
-                    for term, *numbers in zip(terms, *columns, strict=True)
+                    for term, *numbers in zip(terms, *columns, strict=False)  # less any padding
                 ]
     if not isinstance(model.family, Mixture) or model.component is None:
         return found

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jackfit.core import jet, scheme
-from jackfit.core.arrays import BLOCK, Array, Indices, blocks
+from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.jet import Jet, Slope
 from jackfit.core.observations import Observations
@@ -19,6 +19,7 @@ from jackfit.core.region import Region
 from jackfit.core.rows import Problems, Rows
 
 _ONES = np.ones((1, BLOCK))
+_SHARED = 30_000
 
 
 class State(NamedTuple):
@@ -44,12 +45,18 @@ class Model:
     origin: Array  # (samples, 1), taken from y so that a far location keeps its digits
     jacobian: Array | None  # of a transformed response, for each row
     edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
+    padding: Mask | None = None  # (samples, first channel): coordinates that a sibling lacks
     softness: float = 0
     component: "Model | None" = None  # of a mixture, alone
 
     @property
     def size(self) -> int:
         return self.channels[-1].span.stop if self.channels else 0
+
+    @property
+    def counted(self) -> Array | float:
+        """The number of parameters, of each sample where they differ."""
+        return self.size if self.padding is None else self.size - self.padding.sum(1, float)
 
     @property
     def samples(self) -> int:
@@ -109,19 +116,39 @@ class Model:
         for part, rows, weights in self._blocks(problems):
             terms = self.terms(theta[part], rows, derivatives)
             self.accumulate(terms, rows, weights, state, part)
+        return self.padded(state, problems)
+
+    def padded(self, state: State, problems: Problems) -> State:
+        """A coordinate that stands for nothing stays put, given the first one's curvature."""
+        if self.padding is not None:
+            which, k = np.nonzero(self.padding[problems.sample])
+            state.hessian[which, k, k] = -np.abs(state.hessian[which, 0, 0])
         return state
 
     def _blocks(self, problems: Problems) -> Iterator[tuple[slice, Rows, Array | None]]:
-        if len(problems) * self.rows.count <= BLOCK:
+        count, starts = self.rows.count, self.data.group_starts
+        runs = self._runs(problems)
+        if len(runs) == 1 and len(problems) * count <= BLOCK:
             yield slice(None), self.rows.of_samples(problems.sample), self.weights(problems)
             return
-        width = min(self.rows.count, max(BLOCK // len(problems), 512))
-        for span in blocks(self.rows.count, width):
-            spanned = self.rows.take(span)
-            for part in blocks(len(problems), BLOCK // width):
-                some = problems if part.stop - part.start == len(problems) else problems[part]
-                rows = spanned.of_samples(some.sample)
-                yield part, rows, some.row_weights(rows.weights, span, self.data.group_starts)
+        for run in runs:
+            own = self.rows if len(runs) == 1 else self.rows.of_samples(problems.sample[run][:1])
+            width = min(count, max(BLOCK // (run.stop - run.start), 512))
+            for span in blocks(count, width):
+                spanned = own.take(span)
+                for part in blocks(run.stop, BLOCK // width, run.start):
+                    some = problems if part.stop - part.start == len(problems) else problems[part]
+                    rows = spanned.of_samples(some.sample)
+                    yield part, rows, some.row_weights(rows.weights, span, starts)
+
+    def _runs(self, problems: Problems) -> list[slice]:
+        """The problems sample by sample, where a copy of its design for each would cost more."""
+        cells = len(problems) * self.rows.count * self.size
+        if self.samples > 1 and not self.is_plain and cells > _SHARED:
+            cuts = (np.flatnonzero(np.diff(problems.sample)) + 1).tolist()
+            if cells > _SHARED * len(cuts) and len(problems) > 2 * len(cuts):
+                return list(map(slice, [0, *cuts], [*cuts, len(problems)]))
+        return [slice(0, len(problems))]
 
     def accumulate(
         self, terms: Jet, rows: Rows, weights: Array | None, state: State, part: slice

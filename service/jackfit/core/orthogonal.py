@@ -1,6 +1,6 @@
 """Centre, scale and orthogonalise a design, and decide its rank, whatever its units and shifts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,8 +14,11 @@ class Orthogonal:
     kept: Mask  # (samples, columns)
 
 
-def orthogonalise(design: Array, intercept: bool) -> Orthogonal:
-    """Of columns that depend on each other, the later ones are aliased. Overwrites `design`."""
+def orthogonalise(design: Array, intercept: bool, padding: Mask | None = None) -> Orthogonal:
+    """Of columns that depend on each other, the later ones are aliased. Overwrites `design`.
+
+    `padding` marks the columns of each sample that are zeros, to be kept as they are.
+    """
     count, samples, rows = design.shape
     if not count:
         return Orthogonal(design, np.zeros((samples, 0, 0)), np.zeros((samples, 0), dtype=bool))
@@ -29,6 +32,8 @@ def orthogonalise(design: Array, intercept: bool) -> Orthogonal:
         x[:, 1:] -= centre[..., None]
         mixing[:, 1:, 0] = -centre
     gram = x @ x.swapaxes(1, 2) / rows
+    if padding is not None:
+        gram += padding[:, None] * np.eye(count)
     spread = np.sqrt(np.diagonal(gram, axis1=1, axis2=2))
     try:
         factor = np.linalg.cholesky(gram)
@@ -42,7 +47,8 @@ def orthogonalise(design: Array, intercept: bool) -> Orthogonal:
         np.matmul(inverse, x, out=columns.transpose(1, 0, 2))
         kept = np.ones((samples, count), dtype=bool)
         return Orthogonal(columns, (inverse @ mixing).swapaxes(1, 2), kept)
-    return _gram_schmidt(design, mixing, spread)
+    basis = _gram_schmidt(design, mixing, spread)
+    return basis if padding is None else replace(basis, kept=basis.kept | padding)
 
 
 def _gram_schmidt(design: Array, mixing: Array, spread: Array) -> Orthogonal:

@@ -95,10 +95,13 @@ def _each(
         (parts["deviance"] @ copies / -2).tolist(),
         (deletions.refitted @ (np.ones_like(copies) if wanted.tolerance else copies)).tolist(),
     )
+    real = np.ones(a.fit.best.theta.shape, dtype=bool)
+    if (padding := a.model.padding) is not None:
+        real[:, : padding.shape[1]] = ~padding
     for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
         yield Outcome(
             candidate,
-            a.fit.best.theta[k : k + 1],
+            a.fit.best.theta[k][real[k]][None],
             int(a.fit.best.edge[k]),
             totals[k],
             own,

@@ -1,12 +1,11 @@
 """From each parameter of a candidate to its predictor, its channels and their designs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from jackfit.core.arrays import Array
+from jackfit.core.arrays import Array, Mask
 from jackfit.core.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.families.base import Parameter
 from jackfit.core.frame import Factor
@@ -31,6 +30,7 @@ class Parts:
     designs: list[Array | None] = field(default_factory=list)
     offsets: list[Array | None] = field(default_factory=list)
     columns: dict[str, Array] = field(default_factory=dict)
+    padding: Mask | None = None
 
     def add(self, candidate: Candidate, parameter: Parameter) -> None:
         first = not self.predictors
@@ -43,6 +43,8 @@ class Parts:
             self.predictors.append(self._fixed(parameter, value))
         elif first and candidate.curve:
             self.predictors.append(self._curve(parameter, candidate.curve))
+        elif first and self.siblings:
+            self._side_by_side(parameter, candidate.link or parameter.link)
         elif formula.is_constant:
             self.predictors.append(Linear(len(self.channels), parameter.working, parameter.working))
             self._channel(Channel(parameter, self._span(1), first))
@@ -90,13 +92,7 @@ class Parts:
         return curve
 
     def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
-        formulas = [own.formula for own in self.siblings] if first and self.siblings else [formula]
-        designs = [self.data.designer.design(own) for own in formulas]
-        design = designs[0]
-        if len(designs) > 1:
-            design = replace(
-                design, columns=np.concatenate([own.columns for own in designs], axis=1)
-            )
+        design = self.data.designer.design(formula)
         if not np.isfinite(design.columns).all():
             for name, column in zip(design.names, design.columns, strict=True):
                 refuse(self.data, ~np.isfinite(column), f"The term {quoted(name)} is not finite")
@@ -120,8 +116,24 @@ class Parts:
             return
         self.predictors.append(Linear(len(self.channels), link, parameter.working))
         channel = Channel(parameter, self._span(len(terms)), first, terms, to_original, aliased)
-        if len(designs) > 1:
-            channel = replace(
-                channel, sibling_terms=[list(compress(own.names, kept)) for own in designs]
-            )
         self._channel(channel, columns, design.offset)
+
+    def _side_by_side(self, parameter: Parameter, link: Link) -> None:
+        """Each sibling's design as a sample of its own, padded with zeros to the widest."""
+        designs = [self.data.designer.design(own.formula) for own in self.siblings]
+        terms, offset = [design.names for design in designs], designs[0].offset
+        widths = np.array([len(own) for own in terms])
+        padding = np.arange(width := widths.max()) >= widths[:, None]
+        columns = np.zeros((width, len(designs), self.data.y.shape[1]))
+        for k, design in enumerate(designs):
+            columns[: widths[k], k] = design.columns[:, 0]
+        finite = np.isfinite(columns).all() and (offset is None or np.isfinite(offset).all())
+        basis = finite and orthogonalise(columns, self.siblings[0].formula.intercept, padding)
+        if not basis or not basis.kept.all():
+            raise Unfittable("Some sibling's design needs a word of its own.")
+        self.predictors.append(Linear(0, link, parameter.working))
+        channel = Channel(
+            parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms
+        )
+        self._channel(channel, basis.columns, offset)
+        self.padding = padding if padding.any() else None

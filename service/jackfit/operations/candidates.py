@@ -22,7 +22,7 @@ class Entry:
     place: str
     in_set: bool
     named: bool
-    siblings: tuple[int, str] | None = None  # the same for the sub-formulas of one formula
+    is_subset: bool
 
 
 def criteria_of(request: schemas.Scoring, select_by: str | None = None) -> list[str]:
@@ -53,10 +53,9 @@ def entries_of(
         families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
         for family in families:
             whole = reading.candidate(family)
-            siblings = (k, whole.family.name) if spec.subsets else None
             for candidate in reading.subsets(whole) if spec.subsets else [whole]:
                 entries.append(
-                    Entry(candidate, place, key in SETS, spec.name is not None, siblings)
+                    Entry(candidate, place, key in SETS, spec.name is not None, spec.subsets)
                 )
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)

@@ -1,11 +1,11 @@
 """Score the candidates on the caller's data and select one. A chunk is a candidate, or siblings."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 
-from jackfit.core.arrays import BLOCK, blocks
 from jackfit.core.candidate import Candidate
 from jackfit.core.comparison import Comparison
 from jackfit.core.criteria import CRITERIA
@@ -122,7 +122,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
         else None,
         "pointwise" in include,
     )
-    chunks = _chunks(entries, widths, rows, wanted)
+    chunks = list(_chunks(entries, widths, rows, wanted))
     own, extra = [], 0.0
     for chunk, width in chunks:
         resampling = costs.resampling(
@@ -142,7 +142,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
         include,
         record.name,
         skipped,
-        any(entry.siblings is not None for entry in entries),
+        any(entry.is_subset for entry in entries),
     )
 
 
@@ -176,20 +176,26 @@ def _within_support(entries: list[Entry], observed: Observed) -> tuple[list[Entr
 
 def _chunks(
     entries: list[Entry], widths: list[int], rows: int, wanted: Wanted
-) -> list[tuple[list[Candidate], int]]:
-    """Sub-formulas of one width share a batch, unless more than their scores is wanted."""
+) -> Iterator[tuple[list[Candidate], int]]:
+    """Each with its greatest width. Siblings share one, unless more than their scores is wanted."""
     plain = (
         not wanted.goodness
         and not wanted.question
         and all(CRITERIA[c].default for c in wanted.criteria)
     )
-    batches: dict[tuple[object, int], list[Candidate]] = defaultdict(list)
-    for k, (entry, width) in enumerate(zip(entries, widths, strict=True)):
+    kinds: dict[Hashable, list[tuple[int, Candidate]]] = defaultdict(list)
+    for entry, width in zip(entries, widths, strict=True):
         candidate = entry.candidate
-        batched = plain and entry.siblings is not None and candidate.has_siblings
-        batches[entry.siblings if batched else k, width].append(candidate)
-    return [
-        (batch[part], width)
-        for (_, width), batch in batches.items()
-        for part in blocks(len(batch), 2 * BLOCK // rows)
-    ]
+        kin = candidate.kin if plain else None
+        # A heavy tail's starts go by the width, and so may the maximum that they find.
+        kinds[kin or candidate.name, candidate.family.heavy_tailed and width].append(
+            (width, candidate)
+        )
+    for siblings in kinds.values():
+        siblings.sort(key=lambda own: (own[0], own[1].name))
+        numbers = costs.batches(
+            siblings[0][1], [own[0] for own in siblings], rows, wanted.tolerance
+        )
+        for _, batch in groupby(zip(numbers, siblings, strict=True), itemgetter(0)):
+            sizes, members = zip(*(own for _, own in batch), strict=True)
+            yield list(members), sizes[-1]

@@ -32,7 +32,17 @@ class Spool:
         return path
 
     def pack(self, items: Iterable[object]) -> Parcel:
-        return self.parcel(b"".join(pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items))
+        """Past what stays in memory, each item is written as it comes, and so can be freed."""
+        remaining, held = iter(items), b""
+        for item in remaining:
+            held += pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+            if len(held) > IN_MEMORY:
+                with (path := self.new_file()).open("wb") as file:
+                    file.write(held)
+                    for later in remaining:
+                        pickle.dump(later, file, pickle.HIGHEST_PROTOCOL)
+                return path
+        return held
 
 
 @contextmanager

@@ -35,7 +35,8 @@ class _Guess:
 def first_order(model: Model, units: int) -> int | None:
     """The order of polynomial to begin with, or None where refitting costs less."""
     size, rows = model.size, model.rows.count
-    if not size or units * rows <= _SMALL or units < 2 * size + 10:
+    small = _SMALL if model.samples == 1 else _SMALL / 2  # a batch shares the polynomial's overhead
+    if not size or units * rows <= small or units < 2 * size + 10:
         return None
     return 4 if units < 1500 + 200 * size and _affordable(model, units) else 3
 

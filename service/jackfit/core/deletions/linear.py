@@ -26,17 +26,18 @@ def by_hat_matrix(model: Model, local: Curvature, out: Deletions) -> Mask:
     rows, span, n = model.rows, model.spans[0], model.data.n
     mean, log_scale = (p.value for p in model.parameters(local.theta, rows, derivatives=False))
     precision = np.exp(-2 * log_scale)
-    square = np.square(rows.statistics[0] - mean) * precision
-    covariance, design = local.covariance[:, span, span], rows.designs[0]
+    residual = rows.statistics[0] - mean
+    square = residual * residual * precision
+    design, spread = rows.designs[0], local.covariance[:, span, span]
     if design is None:
-        hat = covariance[:, 0] * precision
+        hat = spread[:, 0] * precision
     else:
-        spread = covariance @ design.transpose(1, 0, 2)
+        spread = spread @ design.transpose(1, 0, 2)
         hat = np.einsum("psr,spr->sr", design, spread) * precision
     inflation = 1 / (1 - hat)
     removed = square * inflation
-    out.theta[:] = local.theta[..., None]
-    out.theta[:, span] -= covariance @ local.scores[:, span] * inflation[:, None]
+    np.multiply(spread, (residual * precision * -inflation)[:, None], out=out.theta[:, span])
+    out.theta[:, span] += local.theta[:, span, None]
     if isinstance(model.predictors[-1], Known):
         out.gain[:] = removed * hat / 2
         out.held_out[:] = local.pointwise + (square - removed * inflation) / 2
@@ -47,5 +48,5 @@ def by_hat_matrix(model: Model, local: Curvature, out: Deletions) -> Mask:
     out.held_out[:] = (
         local.pointwise + (square - log_ratio - removed * inflation / (1 + change)) / 2
     )
-    out.theta[:, -1] += log_ratio / 2
+    out.theta[:, -1] = local.theta[:, -1:] + log_ratio / 2
     return np.asarray(~((hat < 0.99) & (change > -0.999)))

@@ -80,7 +80,7 @@ def _axis_by_axis(model: Model, local: Curvature, order: int, step: Array) -> li
 
 
 def _row_by_row(model: Model, local: Curvature, order: int, step: Array) -> list[Array]:
-    """The same where a row depends on one linear predictor, so that one difference serves all axes."""
+    """The same where a row depends on one linear predictor: one difference serves all axes."""
     samples, size = local.theta.shape
     pairs = size * (size + 1) // 2
     tables = [np.zeros((samples, width, pairs)) for width in (size, pairs)[: order - 2]]

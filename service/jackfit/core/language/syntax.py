@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from jackfit.errors import InvalidInput, quoted
 
@@ -20,8 +20,7 @@ class Text:
     value: str
 
 
-@dataclass(frozen=True)
-class Name:
+class Name(NamedTuple):  # hashed at every term of every formula, which a tuple does quickly
     name: str
 
 
