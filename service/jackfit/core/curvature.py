@@ -37,7 +37,7 @@ class Curvature:
     @cached_property
     def stride(self) -> Array:
         """A deletion moves the estimate against the unit's pull, by about this multiple of it."""
-        return 1 / (1 - np.minimum(np.maximum(self.leverage, -1), 0.9))
+        return np.asarray(1 / (1 - np.minimum(np.maximum(self.leverage, -1), 0.9)))
 
     @property
     def reach(self) -> Array:
@@ -78,14 +78,12 @@ def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Arr
         free = model.region.projector(held)
         information = free @ information @ free + n * (np.eye(size) - free)
     # A log or a logit has a scale of its own, on which flat means something. A location has none.
-    unit = np.ones((len(hessian), size))
-    diagonal = np.abs(np.diagonal(information, axis1=1, axis2=2)) / n
-    for span in model.spans:
-        if span.stop > span.start:
-            typical = diagonal[:, span].mean(axis=1, keepdims=True)
-            in_units = model.region.in_units[span.start]
-            excess = typical if in_units else np.maximum(typical / 1e4, 1)
-            unit[:, span] = 1 / np.sqrt(np.where(excess > 0, excess, 1))
+    firsts = [span.start for span in model.spans]
+    widths = np.array([span.stop - span.start for span in model.spans], dtype=np.intp)
+    diagonal = np.abs(information.reshape(len(hessian), -1)[:, :: size + 1])
+    typical = (np.add.reduceat(diagonal, firsts, axis=1) / (n * widths)).repeat(widths, axis=1)
+    excess = np.where(model.region.in_units, typical, np.maximum(typical / 1e4, 1))
+    unit = np.where(excess > 0, excess, 1) ** -0.5
     values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
     vectors = vectors * unit[:, :, None]
     is_flat = (values < np.maximum(_FLAT, 1e-14 * values[:, -1:]))[:, None]

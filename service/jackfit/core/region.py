@@ -51,11 +51,11 @@ class Region:
         """(problems, p, p): onto the directions that leave the held constraints as they are."""
         return np.eye(self.normals.shape[1]) - self.duals(held) @ self.normals
 
-    def room(self, theta: Array, step: Array) -> Array:
+    def room(self, slack: Array, step: Array) -> Array:
         """The share of each step that can be taken."""
         rate = step @ self.normals.T
-        slack = self.approach * np.maximum(self.slack(theta), 0)
-        share: Array = np.where(rate < -TOUCHING / 10, slack / -rate, 1).min(-1, initial=1)
+        slack = self.approach * np.maximum(slack, 0)
+        share: Array = np.minimum.reduce(slack / -rate, -1, initial=1, where=rate < -TOUCHING / 10)
         return share
 
     def snapped(self, theta: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from jackfit.core.arrays import Array, Indices, Mask
 from jackfit.core.model import Model, State
-from jackfit.core.region import Region
+from jackfit.core.region import TOUCHING, Region
 from jackfit.core.rows import Problems
 
 MAX_STEPS = 150
@@ -112,10 +112,16 @@ def maximise(
         trial = at.theta + share[:, None] * step
         noise = 2e-14 * (np.abs(at.value) + model.data.n)
 
-        if np.count_nonzero((decrement < precision) | (at.damping < 1e-3)):
-            quick = decrement < (0.01 if count < 5 else 1e-4) * at.previous
+        if np.count_nonzero((decrement < 1e3 * precision) | (at.damping < 1e-3)):
+            ratio = decrement / at.previous
+            quick = (ratio < (0.01 if count < 5 else 1e-4)) & (share == 1)
+            near = decrement < precision
+            if not model.softness:
+                # Once progress is quadratic, it tells what this step will leave undone.
+                settled = (at.previous < 0.1) & (decrement < 1e3 * precision)
+                near |= settled & (decrement * ratio * ratio < 1e-5 * precision)
             slow = min(_CREEPING, precision) if precision < 1e-6 else precision
-            done = concave & ((decrement < slow) | (quick & (decrement < precision) & (share == 1)))
+            done = concave & ((decrement < slow) | (quick & near))
             # Rounding in the value can stop a climb that has arrived.
             done |= (at.damping < 1e-3) & (decrement < 1e-7 + 100 * noise)
             ended = at.index[done]
@@ -159,10 +165,10 @@ def _direction(
     """The step, whether the likelihood is concave there, and how much of the step has room."""
     if not len(region.levels):
         return *newton_step(gradient, hessian), 1.0
-    touching = region.touching(theta)
-    if not touching.any():
+    slack = region.slack(theta)
+    if not np.count_nonzero(touching := slack <= TOUCHING):
         step, concave = newton_step(gradient, hessian)
-        return step, concave, region.room(theta, step)
+        return step, concave, region.room(slack, step)
     held = region.binding(touching, gradient)
     while True:
         free = region.projector(held)
@@ -171,7 +177,7 @@ def _direction(
         step = (free @ step[..., None])[..., 0]
         leaving = touching & ~held & (step @ region.normals.T < 0)
         if not leaving.any():
-            return step, concave, region.room(theta, step)
+            return step, concave, region.room(slack, step)
         held |= leaving
 
 
