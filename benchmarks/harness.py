@@ -6,6 +6,7 @@ import time
 import warnings
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 
 import numpy as np
 import orjson
@@ -46,7 +47,7 @@ def clock(action, *arguments):
 
 
 def posted(server, body, path="/v1/selections"):
-    reply = server.http.post(path, content=body)
+    reply = server.http.post(path, content=BytesIO(body))  # streamed, as the client sends it
     assert reply.is_success, reply.text
     return orjson.loads(reply.content)
 

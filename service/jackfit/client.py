@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote
@@ -199,7 +200,7 @@ class Client:
             params = {**params, "after": page.next}
 
     @contextmanager
-    def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[bytes]:
+    def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[BytesIO]:
         if (predict := fields.get("predict")) and predict.get("data") is not None:
             fields = {**fields, "predict": {**predict, "data": _table(predict["data"])}}
         if isinstance(data, str | os.PathLike):
@@ -273,7 +274,9 @@ def _cells(values: Any) -> Any:
     return list(map(_cells, values)) if math.inf in values or -math.inf in values else values
 
 
-def _json(request: Mapping[str, Any]) -> bytes:
+def _json(request: Mapping[str, Any]) -> BytesIO:
+    """As a stream: httpx copies the rest of a bytes body at every write, in quadratic time."""
+
     def plain(value: Any) -> Any:
         if hasattr(value, "model_dump"):
             return value.model_dump(exclude_unset=True)
@@ -285,4 +288,4 @@ def _json(request: Mapping[str, Any]) -> bytes:
             else str(value)
         )
 
-    return orjson.dumps(request, default=plain)
+    return BytesIO(orjson.dumps(request, default=plain))

@@ -21,8 +21,8 @@ class Curvature:
     axes: Array  # (samples, p, p): columns of one standard error each; zero where held or flat
     flat: Array  # (samples, p, p): columns along which the likelihood does not change, or zero
     pointwise: Array  # (samples, units)
-    scores: Array  # (samples, p, units)
-    pulls: Array  # the scores along the axes
+    pulls: Array  # (samples, p, units): the scores along the axes
+    presses: Array  # (samples, constraints, units): the scores across the held ones, if any
     leverage: Array  # (samples, units)
 
     @property
@@ -49,24 +49,27 @@ def curvature(model: Model, theta: Array) -> Curvature:
     samples, size = theta.shape
     state, parts = State.zeros(samples, size), []
     for span in blocks(model.rows.count, max(BLOCK // samples, 512)):
-        rows = model.rows.take(span)
-        parts.append((rows, model.terms(theta, rows)))
-        model.accumulate(parts[-1][1], rows, rows.weights, state, slice(None))
+        terms = model.terms(theta, rows := model.rows.take(span))
+        model.accumulate(terms, rows, rows.weights, state, slice(None))
+        parts.append((span, rows, terms))
     state, held = model.padded(state, model.whole), model.region.touching(theta)
     if held.any():
         held = model.region.binding(held, state.gradient)
     axes, flat = principal_axes(model, state.hessian, held)
     covariance = axes @ axes.swapaxes(1, 2)
-    pointwise, scores, leverage = (
-        model.by_unit(pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=-1))
-        for pieces in (
-            [np.broadcast_to(terms.value, (samples, rows.count)) for rows, terms in parts],
-            [model.row_scores(terms, rows, samples) for rows, terms in parts],
-            [_leverage(model, terms, rows, covariance) for rows, terms in parts],
+    directions = np.concatenate([axes, model.region.duals(held)], axis=2) if held.any() else axes
+    scores = np.empty((samples, directions.shape[2], model.rows.count))
+    pointwise, leverage = np.empty((2, samples, model.rows.count))
+    for span, rows, terms in parts:
+        pointwise[:, span], leverage[:, span] = (
+            terms.value,
+            _leverage(model, terms, rows, covariance),
         )
-    )
-    pulls = axes.swapaxes(1, 2) @ scores
-    return Curvature(theta, state, held, axes, flat, pointwise, scores, pulls, leverage)
+        own = model.row_scores(terms, rows, samples)
+        np.matmul(directions.swapaxes(1, 2), own, out=scores[..., span])
+    pointwise, scores, leverage = map(model.by_unit, (pointwise, scores, leverage))
+    pulls, presses = scores[:, :size], scores[:, size:]
+    return Curvature(theta, state, held, axes, flat, pointwise, pulls, presses, leverage)
 
 
 def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jackfit.core import jet
-from jackfit.core.arrays import Array, Mask
+from jackfit.core.arrays import BLOCK, Array, Mask, blocks
 from jackfit.core.assessment import Assessment
 from jackfit.core.edges import on_edge
 from jackfit.core.families.base import Family
@@ -33,10 +33,12 @@ class Estimate(NamedTuple):
 
 def jackknife_covariance(values: Array, copies: Array) -> Array:
     """Of (samples, quantities, units), each recomputed with one unit left out."""
-    count = copies.sum()
-    centred = values - (values @ copies / count)[..., None]
-    weighted = centred if count == len(copies) else centred * copies
-    return np.asarray(weighted @ centred.swapaxes(1, 2) * ((count - 1) / count))
+    count, (samples, size, units) = copies.sum(), values.shape
+    mean, total = (values @ copies / count)[..., None], np.zeros((samples, size, size))
+    for part in blocks(units, max(4 * BLOCK // (samples * size), 1024)):
+        centred = values[..., part] - mean
+        total += (centred if count == units else centred * copies[part]) @ centred.swapaxes(1, 2)
+    return np.asarray(total * ((count - 1) / count))
 
 
 def estimates(a: Assessment) -> list[list[Estimate]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Mask
+from jackfit.core.arrays import BLOCK, Array, Mask, blocks
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ def orthogonalise(design: Array, intercept: bool, padding: Mask | None = None) -
         clear = False
     if clear:
         inverse = np.linalg.inv(factor)
-        columns = np.empty_like(design)
-        np.matmul(inverse, x, out=columns.transpose(1, 0, 2))
+        for part in blocks(rows, max(4 * BLOCK // (samples * count), 1024)):
+            x[..., part] = inverse @ x[..., part]
         kept = np.ones((samples, count), dtype=bool)
-        return Orthogonal(columns, (inverse @ mixing).swapaxes(1, 2), kept)
+        return Orthogonal(design, (inverse @ mixing).swapaxes(1, 2), kept)
     basis = _gram_schmidt(design, mixing, spread)
     return basis if padding is None else replace(basis, kept=basis.kept | padding)
 

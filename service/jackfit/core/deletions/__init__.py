@@ -44,7 +44,7 @@ def delete_each(
 
 
 def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) -> Deletions:
-    samples, size, units = local.scores.shape
+    samples, size, units = local.pulls.shape
     out = Deletions.none(samples, size, units)
     if not wanted.any():
         return out

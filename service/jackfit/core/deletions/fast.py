@@ -22,9 +22,8 @@ _SMALL = 16_000  # units times rows, below which refitting everything is as quic
 
 @dataclass(frozen=True)
 class _Guess:
-    """The approximate deletions, shaped as `Deletions`, and the signs of how wrong each may be."""
+    """(samples, units): the approximate deletions, and the signs of how wrong each may be."""
 
-    theta: Array
     gain: Array
     held_out: Array
     square: Array  # |z|^2; NaN where the iteration did not settle
@@ -52,13 +51,14 @@ def by_polynomial(
     copies = model.data.copies
     typical = np.sqrt(np.minimum(local.reach, 1).mean(axis=1))
     polynomial = expand(model, local, order, typical)
-    guess = _solve(model, local, polynomial, tolerance / copies.sum())
+    guess = _solve(model, local, polynomial, out, tolerance / copies.sum())
     done = out.refitted
-    trusted = (guess.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, guess)
+    trusted = (
+        (guess.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, out.theta)
+    )
     pending = wanted & trusted & ~done
     np.copyto(out.gain, guess.gain, where=pending)
     np.copyto(out.held_out, guess.held_out, where=pending)
-    np.copyto(out.theta, guess.theta, where=pending[:, None])
 
     signs = [guess.square ** ((order + 1) / 2), guess.change]
     # Each term is smaller than the one before by about the same factor.
@@ -69,7 +69,7 @@ def by_polynomial(
     while True:
         tops = [top(sign, pending & unsettled[:, None], count) for sign in signs]
         chosen |= tops[0] | tops[1]
-        refit_units(model, local, chosen, guess.theta, out, tolerance)
+        refit_units(model, local, chosen, out.theta, out, tolerance)
         pending &= ~chosen
         missed = np.maximum(
             np.abs(out.held_out - guess.held_out) - guess.residual, np.abs(out.gain - guess.gain)
@@ -103,26 +103,31 @@ def top(sign: Array, among: Mask, count: int) -> Mask:
     return marked & among
 
 
-def _keeps_its_face(model: Model, local: Curvature, guess: _Guess) -> Mask | bool:
+def _keeps_its_face(model: Model, local: Curvature, theta: Array) -> Mask | bool:
     """Whether a deletion is well clear of meeting a constraint, or of leaving one that binds."""
     region = model.region
     if not len(region.levels):
         return True
-    slack = region.normals @ guess.theta - region.levels[:, None]
+    slack = region.normals @ theta - region.levels[:, None]
     clear: Mask = slack > 0.2 * region.slack(local.theta)[..., None]
     if local.held.any():
         duals = region.duals(local.held).swapaxes(1, 2)
-        shift = guess.theta - local.theta[..., None]
+        shift = theta - local.theta[..., None]
         before = duals @ local.state.gradient[..., None]
-        after = before + duals @ (local.state.hessian @ shift - local.scores)
+        after = before + duals @ local.state.hessian @ shift - local.presses
         clear = np.where(local.held[..., None], after < 0.3 * before, clear)
     return np.asarray(clear.all(axis=1))
 
 
-def _solve(model: Model, local: Curvature, polynomial: Polynomial, tolerance: float) -> _Guess:
-    """Maximise the polynomial less each unit's own likelihood, by secant steps."""
+def _solve(
+    model: Model, local: Curvature, polynomial: Polynomial, out: Deletions, tolerance: float
+) -> _Guess:
+    """Maximise the polynomial less each unit's own likelihood, by secant steps.
+
+    Each estimate goes straight to `out`, unless it has been refitted.
+    """
     samples, size, units = local.pulls.shape
-    figures, ends = np.empty((5, samples, units)), np.empty((samples, size, units))
+    figures = np.empty((5, samples, units))
     whiten = local.axes.swapaxes(1, 2)
     slope = whiten @ local.state.gradient[..., None]
     for block in blocks(units, max(3 * BLOCK // (samples * (size + 1)), 256)):
@@ -133,7 +138,7 @@ def _solve(model: Model, local: Curvature, polynomial: Polynomial, tolerance: fl
             local.pull[:, block],
             local.stride[:, block],
         )
-        z = before * rate[:, None]
+        z = ends = before * rate[:, None]
         for _ in range(_ITERATIONS):
             theta = local.axes @ z
             theta += local.theta[..., None]
@@ -158,7 +163,8 @@ def _solve(model: Model, local: Curvature, polynomial: Polynomial, tolerance: fl
             undone = np.sqrt(left * square) * np.minimum(shrink + np.sqrt(square) / 20, 1) + left
             z += residual * rate[:, None]
 
-            ends[..., index] = z
+            if not isinstance(index, slice):
+                ends[..., index - block.start] = z
             figures[..., index] = (
                 value - own + left * rate / 2,
                 own + rate * _dot(pull, residual),
@@ -171,9 +177,10 @@ def _solve(model: Model, local: Curvature, polynomial: Polynomial, tolerance: fl
                 break
             index = going + index.start if isinstance(index, slice) else index[going]
             z, before, length, rate = (a.take(going, axis=-1) for a in (z, residual, left, rate))
-        np.add(local.axes @ ends[..., block], local.theta[..., None], out=ends[..., block])
+        fresh = ~done[:, None] if (done := out.refitted[:, block]).any() else True
+        np.add(local.axes @ ends, local.theta[..., None], out=out.theta[..., block], where=fresh)
     figures[0] += local.pointwise
-    return _Guess(ends, *figures)
+    return _Guess(*figures)
 
 
 def _dot(a: Array, b: Array) -> Array:
