@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -84,13 +86,11 @@ def _summarises(cells: pl.DataFrame, labelled: bool) -> bool:
 
 def totals_within(cells: pl.DataFrame, lines: pl.Series) -> Iterator[Note]:
     """These may be subtotals or a category of their own. Only their owner knows."""
-    marked = (
-        cells.select(pl.any_horizontal(pl.all().str.contains(_TOTAL))).to_series().fill_null(False)
-    )
+    worded = [column for column in cells if (column >= "A").any()]  # far quicker than a pattern
+    marked = reduce(or_, (own.str.contains(_TOTAL) for own in worded), pl.Series([False]))
     if marked.any():
         yield Note(
             "possible_total",
-            f"{marked.sum():,} row(s), from line {lines.filter(marked)[0]}, are labelled as"
-            " totals and"
-            " were kept. Remove them if they are not observations.",
+            f"{marked.sum():,} row(s), from line {lines.filter(marked)[0]}, are labelled as totals"
+            " and were kept. Remove them if they are not observations.",
         )

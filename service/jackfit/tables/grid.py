@@ -84,7 +84,7 @@ def _gathered(body: list[list[str]], rest: Iterable[Row], limits: Limits) -> pl.
     if not runs:
         raise InvalidInput("The file has a header but no rows.")
     frames = [
-        pl.concat(pieces)
+        pl.concat(pieces, rechunk=True)
         .to_frame()
         .select(pl.first().gather_every(own, k).alias(str(k)) for k in range(own))
         for own, pieces in runs
