@@ -49,11 +49,9 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
         if family.shifts and leading.link is IDENTITY:
             spaced = seen.y[:, :: max(seen.y.shape[1] // 64, 1)]
             origin = np.sort(spaced)[:, spaced.shape[1] // 2, None]
-        if (
-            leading.link is leading.working
-            and not parts.columns
-            and all(d is None for d in parts.designs[1:])
-        ):
+        absorbs = leading.link is leading.working or parts.offsets[0] is None
+        constant = not parts.columns and all(design is None for design in parts.designs[1:])
+        if absorbs and constant:
             family = family.absorbing()
     if isinstance(family, Custom):
         family = family.on(seen.y, data.frame)
@@ -109,9 +107,9 @@ def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Fa
     strays = isinstance(leading, Linear) and (
         leading.link.low < own.low or leading.link.high > own.high
     )
-    return family, (family,) if strays and family.support.discrete and not isinstance(
-        family, Custom
-    ) else ()
+    # Only a probability, of a count or of an interval, stays finite at the end of the range.
+    finite = family.support.discrete or scheme.LOWER in parts.columns
+    return family, (family,) if strays and finite and not isinstance(family, Custom) else ()
 
 
 def _mixed(one: Model, count: int, ratio: float) -> Model:

@@ -1,4 +1,4 @@
-"""Maxima at a kink or a wall: in closed form, or as the limit of ever sharper smooth problems."""
+"""Maxima at a kink or a wall: by the quickest route that applies."""
 
 from dataclasses import replace
 from typing import cast
@@ -11,11 +11,10 @@ from jackfit.core.families.base import Edge, Family
 from jackfit.core.model import Model
 from jackfit.core.rows import Problems
 from jackfit.core.samples import LeftOneOut, Sample, Summaries
-from jackfit.core.solver import SMOOTH, Maxima, maximise
-from jackfit.core.starts import starts
+from jackfit.core.sharpening import sharpened
+from jackfit.core.solver import SMOOTH, Maxima
 
 _RIVAL = 15  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
-_SOFTNESS = [10.0**-k for k in range(1, 10)]
 
 
 def on_edge(model: Model, edge: int) -> Model:
@@ -64,7 +63,7 @@ def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
         if problems.are_deletions and len(problems) > 30 * model.samples and walls.applies(model):
             pending = _against_the_wall(model, problems, maxima)
         for part in blocks(len(pending), 16 * BLOCK // model.rows.count):
-            maxima.improve(pending[part], _sharpened(model, problems[pending[part]]))
+            maxima.improve(pending[part], sharpened(model, problems[pending[part]]))
     maxima.edge[:] = edge
     return maxima
 
@@ -72,7 +71,7 @@ def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
 def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indices:
     """Fill in the deletions that leave the wall where it is. Returns the others."""
     assert problems.left_out is not None
-    whole = _sharpened(model, model.whole)
+    whole = sharpened(model, model.whole)
     for sample in np.flatnonzero(whole.found).tolist():
         own = np.flatnonzero(problems.sample == sample)
         theta, value, holds = walls.deletions(
@@ -122,28 +121,3 @@ def _in_halves(model: Model, problems: Problems) -> Maxima | None:
     first, second = _closed_form(model, problems[:middle]), _closed_form(model, problems[middle:])
     pairs = first and second and zip(vars(first).values(), vars(second).values(), strict=True)
     return Maxima(*map(np.concatenate, pairs)) if pairs else None
-
-
-def _sharpened(model: Model, problems: Problems) -> Maxima:
-    options = starts(model, problems)
-    # A strong barrier would push a wall out of sight, where nothing pulls it back.
-    ladder = [
-        own for own in _SOFTNESS if own < (1 if model.is_exact else 0.1 / model.data.n)
-    ] or _SOFTNESS[-1:]
-    soft = replace(model, softness=ladder[0])
-    flat = options.reshape(len(problems) * options.shape[1], model.size)
-    value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
-    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
-    theta = before = options[np.arange(len(problems)), best]
-    for softness in ladder:
-        soft = replace(model, softness=softness)
-        # Near its end the path of maxima is straight, so look ahead along it.
-        ahead = theta + (theta - before) / 10
-        values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
-        start = np.where((values[0] > values[1])[:, None], ahead, theta)
-        maxima = maximise(soft, problems, start, precision=softness / 100)
-        before = theta if softness < ladder[0] else maxima.theta
-        theta = np.where(maxima.found[:, None], maxima.theta, np.nan)
-    value = model.state(maxima.theta, problems, derivatives=False).value
-    maxima.value[:] = np.where(maxima.found & np.isfinite(value), value, -np.inf)
-    return maxima

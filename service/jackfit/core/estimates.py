@@ -12,6 +12,7 @@ from jackfit.core.assessment import Assessment
 from jackfit.core.edges import on_edge
 from jackfit.core.families.base import Family
 from jackfit.core.jet import Jet
+from jackfit.core.links import INVERSE
 from jackfit.core.mixtures import WEIGHT, Mixture
 from jackfit.core.model import Model
 from jackfit.core.predictors import Channel, Linear
@@ -95,6 +96,15 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
         moved[place] = reported[k].value
         for other, slope in reported[k].gradient.items():
             jacobian[place, other] = np.nan_to_num(np.ravel(slope)[0], posinf=0, neginf=0)
+    leading = model.predictors[0]
+    if isinstance(leading, Linear) and leading.link is not leading.working:
+        # A shift of the log scale multiplies each coefficient of the scale, or of its inverse.
+        span, sign = model.spans[0], -1 if leading.link is INVERSE else 1
+        moved[span] = theta[span] * (factor := np.exp(sign * (reported[0].value - at[0].value)))
+        slopes = sign * (jacobian[0] - np.eye(model.size)[0])
+        jacobian[span] = np.nan_to_num(
+            factor[0, 0] * np.eye(model.size)[span] + moved[span, :1] * slopes, posinf=0, neginf=0
+        )
     return moved, jacobian
 
 

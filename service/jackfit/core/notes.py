@@ -106,7 +106,7 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
         if model.edges[edge] is not model.family:
             shape = model.family.parameters[-1]
             yield Note("boundary", f"The maximum is on a boundary: {shape.name} {shape.at_bound}.")
-        elif model.family.support.discrete:
+        elif not isinstance(model.family, Edge):
             first = model.family.parameters[0].name
             yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
         return

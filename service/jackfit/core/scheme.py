@@ -11,13 +11,13 @@ import numpy as np
 
 from jackfit.core import jet
 from jackfit.core.arrays import Array, Mask
-from jackfit.core.families.base import Family, Support
+from jackfit.core.families.base import Edge, Family, Support
 from jackfit.core.jet import Jet
 from jackfit.core.mixtures import Mixture
 from jackfit.core.numerics import log_sum
 from jackfit.core.observations import Bounds, Observations
 from jackfit.core.rows import Rows
-from jackfit.core.special import log1mexp
+from jackfit.core.special import log1mexp, softplus
 
 # Keys of `Rows.columns`. No column that an expression can name has a backtick.
 LOWER, UPPER, FROM, TO = "`from", "`to", "`seen from", "`seen to"
@@ -93,13 +93,19 @@ def response(data: Observations, transform: str | None, support: Support) -> Res
 
 def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> Jet:
     """Each row's log-likelihood."""
+    if softness and not isinstance(family, Edge):
+        # A barrier, for a link that lets the first parameter reach an end of its range.
+        return observed(family, rows, at, 0) + softness * (at[0] - 2 * softplus(at[0]))
     columns = rows.columns
     inexact = ~np.isnan(columns[LOWER]) if LOWER in columns else None
     if inexact is not None and inexact.all():
         terms = log_probability(family, columns[LOWER], columns[UPPER], at, softness)
     else:
         y = rows.statistics
-        terms = family.softened(y, at, softness) if softness else family.log_density(y, at)
+        if softness and isinstance(family, Edge):
+            terms = family.softened(y, at, softness)
+        else:
+            terms = family.log_density(y, at)
         if inexact is not None:
             terms = _overwritten(
                 terms,

@@ -9,10 +9,9 @@ import numpy as np
 
 from jackfit.core.arrays import Array, Mask
 from jackfit.core.jet import Jet
-from jackfit.core.links import IDENTITY, LOG, LOGIT, Link
+from jackfit.core.links import IDENTITY, LOG, Link
 from jackfit.core.numerics import differentiated, least_reaching
 from jackfit.core.samples import Sample, Summaries
-from jackfit.core.special import softplus
 
 Statistics: TypeAlias = tuple[Array, ...]
 Fixed: TypeAlias = Sequence[Array | None]  # each parameter's working value, where it is fixed
@@ -154,15 +153,6 @@ class Family(ABC):
     def draw(self, rng: np.random.Generator, at: Sequence[Array], shape: tuple[int, int]) -> Array:
         return self.quantile(np.maximum(rng.random(shape), 2.0**-54), at)
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        """A smooth stand-in that tends to the log-density as `softness` goes to 0.
-
-        This one is a barrier, for a link that lets the first parameter reach the end of its range.
-        """
-        working = self.parameters[0].working
-        barrier = at[0] - 2 * softplus(at[0]) if working is LOGIT else -softplus(-at[0])
-        return self.log_density(y, at) + softness * barrier
-
 
 class Edge(Family):
     """A likelihood whose maximum is at a kink or a wall, where Newton's method does not apply.
@@ -175,6 +165,10 @@ class Edge(Family):
     @abstractmethod
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
         """Without predictors: the working estimates and the log-likelihood per observation."""
+
+    @abstractmethod
+    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+        """A smooth stand-in that tends to the log-density as `softness` goes to 0."""
 
     def distance(self, shape: Array) -> Array:
         """Roughly what one observation loses in moving to this limit from a working shape."""

@@ -22,10 +22,9 @@ class Uniform(Edge):
         return -jet.log(upper - lower) + np.where(inside, 0, -np.inf)
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        lower, upper = at
-        width = jet.log(upper - lower)
-        gaps = [gap for gap in (y[0] - lower, upper - y[0]) if gap.gradient]
-        return sum((softness * (jet.log(gap) - width) for gap in gaps), -width)
+        gaps = [gap for gap in (y[0] - at[0], at[1] - y[0]) if gap.gradient]
+        density = self.log_density(y, at)
+        return sum((softness * (jet.log(gap) + density) for gap in gaps), density)
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value

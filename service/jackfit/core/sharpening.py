@@ -1,0 +1,69 @@
+"""A maximum at a kink or a wall, as the limit of ever sharper smooth problems."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jackfit.core import scheme
+from jackfit.core.model import Model
+from jackfit.core.predictors import Linear
+from jackfit.core.rows import Problems
+from jackfit.core.solver import Maxima, maximise
+from jackfit.core.starts import starts
+
+_SOFTNESS = [10.0**-k for k in range(1, 10)]
+_NEARLY_SHARP = 1e-5
+
+
+def sharpened(model: Model, problems: Problems) -> Maxima:
+    options = starts(model, problems)
+    # A strong barrier would push a wall out of sight, where nothing pulls it back.
+    strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.data.n
+    ladder = [own for own in _SOFTNESS if own < strongest] or _SOFTNESS[-1:]
+    soft = replace(model, softness=ladder[0])
+    flat = options.reshape(len(problems) * options.shape[1], model.size)
+    value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
+    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
+    theta = before = options[np.arange(len(problems)), best]
+    kept, rise = Maxima.none(*theta.shape), np.full(len(theta), np.inf)
+    for softness in ladder:
+        soft = replace(model, softness=softness)
+        # Near its end the path of maxima is straight, so look ahead along it.
+        ahead = theta + (theta - before) / 10
+        values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
+        start = np.where((values[0] > values[1])[:, None], ahead, theta)
+        maxima = maximise(soft, problems, start, precision=softness / 100)
+        before = theta if softness < ladder[0] else maxima.theta
+        theta = np.where(maxima.found[:, None], maxima.theta, np.nan)
+        if softness <= _NEARLY_SHARP:
+            # Along a level top, rounding can lose the path or throw it off, so keep its best point.
+            maxima.value[:] = model.state(theta, problems, derivatives=False).value
+            rise = np.where(maxima.found, maxima.value - kept.value, rise)
+            kept.improve(np.arange(len(theta)), maxima)
+    kept.value[~maxima.found & ~(rise < 1e-6)] = -np.inf
+    if (
+        model.family.least_deviations
+        and not model.is_exact
+        and model.is_plain
+        and isinstance(model.predictors[0], Linear)
+    ):
+        _centre(model, problems, kept)
+    return kept
+
+
+def _centre(model: Model, problems: Problems, maxima: Maxima) -> None:
+    """Where the likelihood is level between two values, move the location to their midpoint."""
+    rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
+    ends = [rows.columns[key] for key in (scheme.LOWER, scheme.UPPER) if key in rows.columns]
+    knots = np.stack([np.where(np.isnan(end), rows.y, end) for end in ends] or [rows.y])
+    if weights is not None:
+        knots = np.where(weights > 0, knots, np.nan)
+    hair = 1e-7 * np.ptp(rows.y, axis=1, keepdims=True)
+    for probe in (maxima.theta[:, :1] - hair, maxima.theta[:, :1] + hair):
+        below = np.where(knots < probe, knots, -np.inf).max(axis=(0, 2))
+        above = np.where(knots > probe, knots, np.inf).min(axis=(0, 2))
+        theta = maxima.theta.copy()
+        theta[:, 0] = (below + above) / 2
+        value = model.state(theta, problems, derivatives=False).value
+        level = maxima.found & (value > maxima.value - 1e-9)
+        maxima.theta[level], maxima.value[level] = theta[level], value[level]
