@@ -44,10 +44,10 @@ class Candidate:
         """The same for siblings, which differ only in their formula's terms and share a batch."""
         family, formula = self.family, self.formula
         special = family.edges or isinstance(family, Edge | Ridge | Custom) or self.components > 1
-        if special or not formula.terms:
+        if special or not (formula.terms and formula.intercept):
             return None
         varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
-        rest = formula.intercept, formula.offsets, varying, tuple(self.fixed.items())
+        rest = formula.offsets, varying, tuple(self.fixed.items())
         return family.name, self.link, self.transform, *rest
 
     def is_column(self, parameter: Parameter) -> bool:

@@ -138,12 +138,14 @@ class _Report:
             return values + origin, errors[0], errors[1]
         # An infinite intercept leaves the slopes as they are.
         finite = np.isfinite(self.theta[:, span])
-        values = np.where(
-            finite, np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None]), np.nan
-        )
-        values[:, :1] += origin
+        values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
+        values += origin * mapping[..., 0]
+        if not finite.all():
+            values[np.vecdot(mapping != 0, ~finite[:, None])] = np.nan
         covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.copies)
-        known = np.isfinite(np.diagonal(covariance, axis1=1, axis2=2))
+        known = ~np.vecdot(
+            mapping != 0, ~np.isfinite(np.diagonal(covariance, axis1=1, axis2=2))[:, None]
+        )
         covariance = np.where(np.isfinite(covariance), covariance, 0)
         jackknife = np.where(known, np.sqrt(np.vecdot(mapping @ covariance, mapping)), np.nan)
         return self._with_errors(values, span, mapping, jackknife)

@@ -51,6 +51,19 @@ def orthogonalise(design: Array, intercept: bool, padding: Mask | None = None) -
     return basis if padding is None else replace(basis, kept=basis.kept | padding)
 
 
+def constant_first(columns: Array, to_original: Array) -> tuple[Array, Array] | None:
+    """Another basis, whose first column is 1, if these span a constant, as a factor's levels do."""
+    means = columns.mean(axis=-1).T
+    if (np.vecdot(means, means) < 1 - 1e-13).any():
+        return None
+    turn = np.linalg.qr(means[..., None], mode="complete")[0]
+    turn[..., 0] = means
+    turned, mapping = np.einsum("sjk,jsr->ksr", turn, columns), to_original @ turn
+    # Only the coefficients that make up the constant move with it.
+    mapping[..., 0] *= np.abs(mapping[..., 0]) > 1e-10 * np.abs(mapping).max(axis=-1)
+    return (turned, mapping) if np.abs(turned[0] - 1).max() < 1e-12 else None
+
+
 def _gram_schmidt(design: Array, mixing: Array, spread: Array) -> Orthogonal:
     """Slower, but it does not square the condition number."""
     count, samples, rows = design.shape

@@ -125,16 +125,22 @@ def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome 
         missing = [
             name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
         ]
+        predictions = predict(a, candidate, wanted.question) if wanted.question else None
         return replace(
             own,
-            notes=list(notes(a, own.estimates, missing, scores.corrections)),
+            notes=[
+                *notes(a, own.estimates, missing, scores.corrections),
+                *(predictions.notes if predictions else ()),
+            ],
             corrections=scores.corrections,
-            lost_parameters=_lost_parameters(a),
+            lost_parameters={
+                int(k): int(a.lost_parameters[0, k]) for k in np.flatnonzero(a.lost_parameters[0])
+            },
             scipy=_in_scipy(model, own) if model.is_plain else None,
             goodness=goodness(model, own.theta, wanted.resampling.seed)
             if wanted.goodness
             else None,
-            predictions=predict(a, candidate, wanted.question) if wanted.question else None,
+            predictions=predictions,
         )
     except Unfittable as error:
         return Failure(candidate, str(error))
@@ -143,20 +149,3 @@ def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome 
 def _in_scipy(model: Model, own: Outcome) -> tuple[str, dict[str, float]] | None:
     form = Distribution.of(model, own.theta, model.rows, own.candidate.transform).in_scipy()
     return form and (form[0], {name: value.item() for name, value in form[1].items()})
-
-
-def _lost_parameters(a: Assessment) -> dict[int, int]:
-    """How many coefficients only that unit determines, which a fit without it would not count."""
-    data, lost = a.model.data, {}
-    for unit in np.flatnonzero(np.isnan(a.deletions.held_out[0]) & (data.copies == 1)).tolist():
-        rows = (
-            slice(unit, unit + 1)
-            if data.group_starts is None
-            else slice(*data.group_starts[unit : unit + 2])
-        )
-        blocks = [design[:, 0, rows] for design in a.model.rows.designs if design is not None]
-        lost[unit] = sum(
-            int((np.linalg.eigvalsh(x @ x.T) > (1 - 1e-9) * a.model.rows.count).sum())
-            for x in blocks
-        )
-    return lost

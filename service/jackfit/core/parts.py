@@ -13,7 +13,7 @@ from jackfit.core.jet import Jet
 from jackfit.core.language.formulas import Formula
 from jackfit.core.links import Link
 from jackfit.core.observations import Observations
-from jackfit.core.orthogonal import orthogonalise
+from jackfit.core.orthogonal import constant_first, orthogonalise
 from jackfit.core.predictors import Channel, Curve, Known, Linear, Predictor
 from jackfit.core.refusals import Uneven, refuse
 from jackfit.errors import Unfittable, quoted
@@ -114,8 +114,13 @@ class Parts:
             ).value
             self.predictors.append(Known(key))
             return
+        turned = None if formula.intercept else constant_first(columns, to_original)
+        columns, to_original = turned or (columns, to_original)
+        has_intercept = formula.intercept or turned is not None
         self.predictors.append(Linear(len(self.channels), link, parameter.working))
-        channel = Channel(parameter, self._span(len(terms)), first, terms, to_original, aliased)
+        channel = Channel(
+            parameter, self._span(len(terms)), first, terms, to_original, aliased, has_intercept
+        )
         self._channel(channel, columns, design.offset)
 
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:
@@ -128,7 +133,7 @@ class Parts:
         for k, design in enumerate(designs):
             columns[: widths[k], k] = design.columns[:, 0]
         finite = np.isfinite(columns).all() and (offset is None or np.isfinite(offset).all())
-        basis = finite and orthogonalise(columns, self.siblings[0].formula.intercept, padding)
+        basis = finite and orthogonalise(columns, True, padding)
         if not basis or not basis.kept.all():
             raise Unfittable("Some sibling's design needs a word of its own.")
         self.predictors.append(Linear(0, link, parameter.working))

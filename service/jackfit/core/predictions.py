@@ -1,11 +1,12 @@
 """Means, quantiles and exceedance probabilities for new rows, with jackknife standard errors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from jackfit.core import scheme
-from jackfit.core.arrays import BLOCK, Array, Indices, blocks
+from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.assessment import Assessment
 from jackfit.core.candidate import Candidate, allowed
 from jackfit.core.distribution import Distribution
@@ -14,6 +15,7 @@ from jackfit.core.frame import Factor, Frame
 from jackfit.core.jet import Jet
 from jackfit.core.language.design import Designer
 from jackfit.core.model import Model
+from jackfit.core.notes import Note, listed
 from jackfit.core.observations import Bounds
 from jackfit.core.rows import Rows
 
@@ -36,6 +38,7 @@ class Predictions:
 
     estimates: Array
     errors: Array
+    notes: tuple[Note, ...] = ()
 
 
 def new_rows(model: Model, candidate: Candidate, question: Question) -> Rows:
@@ -105,8 +108,18 @@ def predict(a: Assessment, candidate: Candidate, question: Question) -> Predicti
         return values
 
     estimates = at(centre, edge)[0]
+    free = np.zeros(estimates.shape, dtype=bool) | _unlike_the_data(
+        a.model, candidate, question, rows
+    )
+    if len(flat := a.local.flat[0].T[a.local.flat[0].any(axis=0)]) and a.smooth[0]:
+        moved = at(centre + flat / np.sqrt(a.model.data.n), edge.repeat(len(flat)))
+        unit = np.where(
+            np.arange(len(estimates)) > len(question.quantiles), 1, np.ptp(a.model.data.y)
+        )
+        free |= (np.abs(moved - estimates) > 1e-6 * unit[:, None]).any(axis=0)
+    estimates[free], notes = np.nan, tuple(_undetermined(free.any(axis=0)))
     if not np.isfinite(deletions.gain[0]).all():
-        return Predictions(estimates, estimates * np.nan)
+        return Predictions(estimates, estimates * np.nan, notes)
     # The deletions that move most are evaluated. The rest move so little that a line will do.
     shifts = deletions.theta[0] - centre.T
     spread = np.sqrt(np.square(shifts) @ copies / copies.sum())[:, None] + 1e-300
@@ -128,9 +141,34 @@ def predict(a: Assessment, candidate: Candidate, question: Question) -> Predicti
         first += np.tensordot(scaled @ copies[rest] @ axes / sizes, slopes, 1)
         second += count * np.square(slopes).sum(axis=0)
     total = copies.sum()
-    return Predictions(
-        estimates, np.sqrt(np.maximum(second - first * first / total, 0) * (1 - 1 / total))
-    )
+    variance = np.maximum(second - first * first / total, 0) * (1 - 1 / total)
+    return Predictions(estimates, np.sqrt(variance), notes)
+
+
+def _unlike_the_data(model: Model, candidate: Candidate, question: Question, rows: Rows) -> Mask:
+    """New rows that break a dependence for which a term was dropped, as in an empty cell."""
+    unlike = np.zeros(question.count, dtype=bool)
+    designer = Designer(question.frame, question.count, fit=model.data.designer)
+    for channel, fitted, new in zip(model.channels, model.rows.designs, rows.designs, strict=True):
+        if channel.aliased and fitted is not None and new is not None:
+            formula = candidate.formulas[channel.parameter.name]
+            known, asked = model.data.designer.design(formula), designer.design(formula)
+            dropped = [known.names.index(term) for term in channel.aliased]
+            columns = known.columns[dropped, 0]
+            implied = columns @ fitted[:, 0].T / model.rows.count @ new[:, 0]
+            size = np.abs(columns).max(axis=1, keepdims=True) + np.abs(implied)
+            unlike |= (np.abs(asked.columns[dropped, 0] - implied) > 1e-6 * size).any(axis=0)
+    return unlike
+
+
+def _undetermined(rows: Mask) -> Iterator[Note]:
+    if rows.any():
+        yield Note(
+            "no_prediction",
+            "The data do not determine a finite prediction for new row"
+            f" {listed([str(k + 1) for k in np.flatnonzero(rows)])}:"
+            " it depends on a coefficient that is infinite or was dropped.",
+        )
 
 
 def averaged(each: list[Predictions], weights: Array) -> Predictions:

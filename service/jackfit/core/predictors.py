@@ -13,7 +13,6 @@ from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter
 from jackfit.core.frame import Factor
 from jackfit.core.jet import Jet
-from jackfit.core.language.design import INTERCEPT
 from jackfit.core.language.expressions import evaluate
 from jackfit.core.language.syntax import Node
 from jackfit.core.links import Link
@@ -28,11 +27,8 @@ class Channel:
     terms: list[str] | None = None  # of the coefficients; None for a constant
     to_original: Array | None = None  # (samples, terms, terms)
     aliased: Sequence[str] = ()
+    has_intercept: bool = True  # whether the first coordinate moves every row alike
     sibling_terms: Sequence[list[str]] = ()  # where each sample has a formula of its own
-
-    @property
-    def has_intercept(self) -> bool:
-        return self.terms is None or self.terms[:1] == [INTERCEPT]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from jackfit.core.solver import Maxima, maximise
 from jackfit.core.starts import starts
 
 _SOFTNESS = [10.0**-k for k in range(1, 10)]
-_NEARLY_SHARP = 1e-5
 
 
 def sharpened(model: Model, problems: Problems) -> Maxima:
@@ -25,7 +24,7 @@ def sharpened(model: Model, problems: Problems) -> Maxima:
     value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
     best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
     theta = before = options[np.arange(len(problems)), best]
-    kept, rise = Maxima.none(*theta.shape), np.full(len(theta), np.inf)
+    kept, settled = Maxima.none(*theta.shape), np.zeros(len(theta), dtype=bool)
     for softness in ladder:
         soft = replace(model, softness=softness)
         # Near its end the path of maxima is straight, so look ahead along it.
@@ -34,13 +33,13 @@ def sharpened(model: Model, problems: Problems) -> Maxima:
         start = np.where((values[0] > values[1])[:, None], ahead, theta)
         maxima = maximise(soft, problems, start, precision=softness / 100)
         before = theta if softness < ladder[0] else maxima.theta
-        theta = np.where(maxima.found[:, None], maxima.theta, np.nan)
-        if softness <= _NEARLY_SHARP:
-            # Along a level top, rounding can lose the path or throw it off, so keep its best point.
-            maxima.value[:] = model.state(theta, problems, derivatives=False).value
-            rise = np.where(maxima.found, maxima.value - kept.value, rise)
-            kept.improve(np.arange(len(theta)), maxima)
-    kept.value[~maxima.found & ~(rise < 1e-6)] = -np.inf
+        value = model.state(maxima.theta, problems, derivatives=False).value
+        # Once the value has settled, only rounding can lose a path or throw it off a level top.
+        settled |= maxima.found & ((np.abs(value - kept.value) < 1e-4) | (softness == ladder[-1]))
+        going = (maxima.found | settled) & np.isfinite(value)
+        kept.improve(np.arange(len(theta)), replace(maxima, value=np.where(going, value, -np.inf)))
+        theta = np.where(going[:, None], maxima.theta, np.nan)
+    kept.value[~settled] = -np.inf
     if (
         model.family.least_deviations
         and not model.is_exact

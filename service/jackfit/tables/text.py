@@ -98,6 +98,10 @@ def read_text(
         return Reading(
             _doubted(name, text, lines, word, f"is not a number like the others. {advice}")
         )
+    percent = distinct.str.ends_with("%")
+    if percent.any() and len(bare := distinct.filter(~percent & (readings[whole[0]].abs() > 1))):
+        why = "has no percent sign, though others do. Write them all in one way."
+        return Reading(_doubted(name, text, lines, bare[0], why))
     column = _numbers(text.replace_strict(distinct, readings[whole[0]], default=None), text)
     if len(whole) == 1:
         return Reading(column, None if decimal else whole[0])

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -24,9 +25,9 @@ def read_workbook(content: bytes, options: ReadOptions, limits: Limits) -> Parse
         _check_size(content, limits)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name, notes = _chosen_sheet(book, options.sheet)
-        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            skip_empty_area=False, preserve_errors=True
-        )
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        _fill_down(cells, sheet.merged_cell_ranges)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"This is not a readable xlsx workbook: {quoted(error)}.") from None
     parsed = read_grid(
@@ -36,6 +37,18 @@ def read_workbook(content: bytes, options: ReadOptions, limits: Limits) -> Parse
         ragged=False,
     )
     return Parsed(parsed.columns, notes + parsed.notes)
+
+
+def _fill_down(
+    cells: list[list[Any]], merged: list[tuple[tuple[int, int], tuple[int, int]]]
+) -> None:
+    """A cell merged down a column, as a group's label often is, holds for each of its rows."""
+    reached: dict[int, int] = {}  # so that ranges which overlap cost nothing more
+    for (top, column), (bottom, right) in sorted(merged):
+        if column == right and cells and column < len(cells[0]) and top > reached.get(column, -1):
+            reached[column] = bottom
+            for row in cells[top + 1 : bottom + 1]:
+                row[column] = cells[top][column]
 
 
 def _check_size(content: bytes, limits: Limits) -> None:

@@ -64,18 +64,22 @@ class LocationScale(Family):
         if not any(parameter.gradient for parameter in at):
             return Jet(self.standard_tail(z, upper, *shape))
         density = self.standard(z, *shape)
-        if shape:
-            variables = [Jet.variable(z, 0), Jet.variable(shape[0], 1) if at[2].gradient else at[2]]
-            floors = (-np.inf, self.parameters[2].bounds[0])
-            tail = differentiated(
-                lambda p: self.standard_tail(p[0], upper, p[1]), variables, density, floors
+        if shape and at[2].gradient:  # only the shape's derivatives lack a closed form
+            own = differentiated(
+                lambda p: self.standard_tail(z, upper, p[1]),
+                [Jet(z), Jet.variable(shape[0], 1)],
+                density,
+                (-np.inf, self.parameters[2].bounds[0]),
             )
         else:
-            value = self.standard_tail(z, upper)
-            slope = np.exp(density.value - value) * (-1 if upper else 1)
-            tail = of_z(
-                value, slope, np.where(slope == 0, 0, slope * (density.gradient[0] - slope))
-            )
+            own = Jet(self.standard_tail(z, upper, *shape))
+        slope = np.exp(density.value - own.value) * (-1 if upper else 1)
+        inside = np.abs(slope) > 0
+        first = {0: np.where(inside, slope, 0)} | own.gradient
+        second = {
+            (0, k): np.where(inside, slope * (density.gradient[k] - first[k]), 0) for k in first
+        }
+        tail = Jet(own.value, first, second | own.hessian)
         return stretched(tail, z, rate, at, density=False)
 
     def standard_quantile(self, share: Array, *shape: Array) -> Array:

@@ -134,6 +134,11 @@ def options(call: Call, most: int = 10**6) -> Options:
     for keyword, value in call.keywords:
         if keyword not in allowed:
             raise InvalidInput(unknown(f"argument of {call.function}():", keyword, allowed))
+        if keyword in given:
+            raise InvalidInput(
+                f"{call.function}() takes one variable, and has its {keyword} twice. For a surface,"
+                f" write {call.function}(a, 2) * {call.function}(b, 2)."
+            )
         given[keyword] = value
 
     def whole(name: str, default: int) -> int:

@@ -9,13 +9,12 @@ import numpy as np
 from jackfit.core.arrays import Array
 from jackfit.core.frame import Factor, Frame
 from jackfit.core.language import bases
-from jackfit.core.language.expressions import evaluate
+from jackfit.core.language.expressions import evaluate, is_comparison
 from jackfit.core.language.formulas import FACTORS, Formula, Term, operand
 from jackfit.core.language.syntax import Call, Name, Node, show
 from jackfit.core.samples import Sample
 from jackfit.errors import InvalidInput, quoted, unknown
 
-INTERCEPT = "(Intercept)"
 _KEPT_CELLS = 50_000_000
 Labelled = list[tuple[str, Array]]
 
@@ -46,7 +45,7 @@ class Designer:
         )
 
     def design(self, formula: Formula) -> Design:
-        labelled: Labelled = [(INTERCEPT, np.ones((1, 1)))] if formula.intercept else []
+        labelled: Labelled = [("(Intercept)", np.ones((1, 1)))] if formula.intercept else []
         for coded in self._codings(formula):
             for parts in product(*(self._columns(*each) for each in reversed(coded))):
                 values = parts[0][1]
@@ -110,6 +109,8 @@ class Designer:
         if isinstance(column, Factor) and function in (None, *FACTORS):
             return self._levelled(node, column)
         values = self._numbers(inner)
+        if function == "I" and is_comparison(inner):  # in R, a logical is a factor
+            return Factor(values.astype(np.intp), ("FALSE", "TRUE"))
         if function in FACTORS and np.isfinite(values).all():
             return self._levelled(node, Factor.of_numbers(values))
         if not isinstance(node, Call) or function not in bases.BASES:

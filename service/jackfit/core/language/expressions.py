@@ -99,6 +99,10 @@ def level_test(node: Node) -> tuple[str, str, bool] | None:
     return None
 
 
+def is_comparison(node: Node) -> bool:
+    return isinstance(node, Chain) and node.rest[0][0] in _COMPARISONS
+
+
 def check(node: Node, known: Collection[str]) -> None:
     """Refuse whatever is off the whitelist, before any of it is evaluated."""
     if test := level_test(node):

@@ -78,7 +78,12 @@ class _Parser:
         found = "the end" if kind == "end" else f"{quoted(word)} at character {column}"
         hint = " Put a column name with spaces in backticks." if kind == "name" else ""
         if word == "|":
-            hint = " There are no random effects: for clustered rows, see groups."
+            hint = (
+                " There are no random effects: for clustered rows, see groups. For 'or', use"
+                " pmax()."
+            )
+        elif word == "&":
+            hint = " For 'and', multiply the comparisons, as in (a > 1) * (b > 2)."
         return InvalidInput(f"Expected {wanted} but found {found}.{hint}")
 
     def finish(self) -> None:
