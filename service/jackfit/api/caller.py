@@ -19,7 +19,7 @@ from jackfit.store.datasets import DatasetStore
 from jackfit.store.jobs import JobStore, Submission
 from jackfit.workers import tasks
 from jackfit.workers.dispatch import time_limit
-from jackfit.workers.parcels import Parcel, Spool
+from jackfit.workers.parcels import Parcel, Spool, digest_of
 
 Outcome = TypeVar("Outcome")
 
@@ -51,8 +51,11 @@ class Caller:
 
     async def submit(self, kind: Kind, body: Parcel, spool: Spool, key: str | None = None) -> Job:
         service, job_id = self.service, new_id()
+        digest = await in_thread(digest_of, body)
+        if key and (earlier := await in_thread(self.jobs.repeated, key, digest)):
+            return earlier  # even if its dataset has since been deleted
         with time_limit(service.limits):
-            (total, digest), dataset_id = await self._with_dataset(
+            total, dataset_id = await self._with_dataset(
                 tasks.Order(kind, body, service.limits, spare_seed(job_id)),
                 spool,
                 lambda order: service.lanes.run(

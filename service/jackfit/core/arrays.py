@@ -14,7 +14,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 BLOCK = 16384
 
 
-def blocks(stop: int, size: int, start: int = 0) -> Iterator[slice]:
+def blocks(stop: int, size: int, *, start: int = 0) -> Iterator[slice]:
     """Cut a range into nearly equal slices of about `size` at most."""
     length = stop - start
     count = -(-length // max(size, 1))

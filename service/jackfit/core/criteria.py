@@ -112,7 +112,7 @@ class Scores:
 
 
 def score(a: Assessment, names: list[str], resampling: Resampling) -> Scores:
-    criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.counted
+    criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.n_parameters
     parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
     sums = {key: part @ data.copies for key, part in parts.items()}
     totals = np.array([sums[c.contributions.__name__] + c.penalty(data.n, size) for c in criteria])

@@ -8,6 +8,7 @@ import numpy as np
 from jackfit.core.arrays import BLOCK, Array, Mask, blocks
 from jackfit.core.jet import Jet
 from jackfit.core.model import Model, State
+from jackfit.core.products import dot
 from jackfit.core.rows import Rows
 
 _FLAT = 1e-7
@@ -32,7 +33,7 @@ class Curvature:
     @cached_property
     def pull(self) -> Array:
         """(samples, units): the squared length of each unit's pull."""
-        return np.asarray(np.einsum("spu,spu->su", self.pulls, self.pulls))
+        return dot(self.pulls, self.pulls)
 
     @cached_property
     def stride(self) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -50,17 +51,12 @@ def estimates(a: Assessment) -> list[list[Estimate]]:
         if (parameter := channel.parameter) is not WEIGHT:
             rows = zip(found, *(numbers.tolist() for numbers in report.of(channel)), strict=True)
             for k, (own, *columns) in enumerate(rows):
-                terms = (
-                    [None]
-                    if channel.terms is None
-                    else channel.sibling_terms[k]
-                    if channel.sibling_terms
-                    else channel.terms
+                own += map(
+                    partial(Estimate, parameter.name),
+                    channel.terms_of(k),
+                    repeat(parameter.component),
+                    *columns,
                 )
-                own += [
-                    Estimate(parameter.name, term, parameter.component, *numbers)
-                    for term, *numbers in zip(terms, *columns, strict=False)  # less any padding
-                ]
     if not isinstance(model.family, Mixture) or model.component is None:
         return found
     found[0] += [

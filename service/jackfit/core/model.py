@@ -19,7 +19,7 @@ from jackfit.core.region import Region
 from jackfit.core.rows import Problems, Rows
 
 _ONES = np.ones((1, BLOCK))
-_SHARED = 30_000
+_COPIED = 30_000  # cells of a design whose copying takes as long as one more block
 
 
 class State(NamedTuple):
@@ -54,8 +54,8 @@ class Model:
         return self.channels[-1].span.stop if self.channels else 0
 
     @property
-    def counted(self) -> Array | float:
-        """The number of parameters, of each sample where they differ."""
+    def n_parameters(self) -> Array | float:
+        """`size` less any padding, which is of each sample."""
         return self.size if self.padding is None else self.size - self.padding.sum(1, float)
 
     @property
@@ -118,6 +118,14 @@ class Model:
             self.accumulate(terms, rows, weights, state, part)
         return self.padded(state, problems)
 
+    def slopes(self, theta: Array, problems: Problems) -> tuple[Array, Array]:
+        """The values and gradients alone. With many parameters a Hessian costs far more."""
+        state = State(np.zeros(len(theta)), np.zeros(theta.shape), np.zeros((len(theta), 0, 0)))
+        for part, rows, weights in self._blocks(problems):
+            terms = self.terms(theta[part], rows)
+            self.accumulate(Jet(terms.value, terms.gradient), rows, weights, state, part)
+        return state.value, state.gradient
+
     def padded(self, state: State, problems: Problems) -> State:
         """A coordinate that stands for nothing stays put, given the first one's curvature."""
         if self.padding is not None:
@@ -136,7 +144,7 @@ class Model:
             width = min(count, max(BLOCK // (run.stop - run.start), 512))
             for span in blocks(count, width):
                 spanned = own.take(span)
-                for part in blocks(run.stop, BLOCK // width, run.start):
+                for part in blocks(run.stop, BLOCK // width, start=run.start):
                     some = problems if part.stop - part.start == len(problems) else problems[part]
                     rows = spanned.of_samples(some.sample)
                     yield part, rows, some.row_weights(rows.weights, span, starts)
@@ -144,9 +152,9 @@ class Model:
     def _runs(self, problems: Problems) -> list[slice]:
         """The problems sample by sample, where a copy of its design for each would cost more."""
         cells = len(problems) * self.rows.count * self.size
-        if self.samples > 1 and not self.is_plain and cells > _SHARED:
+        if self.samples > 1 and not self.is_plain and cells > _COPIED:
             cuts = (np.flatnonzero(np.diff(problems.sample)) + 1).tolist()
-            if cells > _SHARED * len(cuts) and len(problems) > 2 * len(cuts):
+            if cells > _COPIED * len(cuts) and len(problems) > 2 * len(cuts):
                 return list(map(slice, [0, *cuts], [*cuts, len(problems)]))
         return [slice(0, len(problems))]
 

@@ -46,7 +46,12 @@ def no_maximum(model: Model) -> str:
         )
     elif len(values) == 1:
         cause = f"every value is {commonest}, so the spread shrinks to zero"
-    elif model.is_exact and counts.max() > 0.2 * model.data.n and counts.max() > 1:
+    elif (
+        model.is_exact
+        and not model.family.support.discrete
+        and counts.max() > 0.2 * model.data.n
+        and counts.max() > 1
+    ):
         tied = f"{round(counts.max()):,} of {model.data.n:,} values are tied at {commonest}"
         cause = f"{tied}, and it keeps rising as the fit closes in on them"
     else:
@@ -67,7 +72,10 @@ def uneventful(a: Assessment) -> Mask:
 def notes(
     a: Assessment, estimates: list[Estimate], missing: list[str], corrections: dict[str, Correction]
 ) -> Iterator[Note]:
-    """Of the first sample. `missing` names the criteria that have no score."""
+    """Of the first sample. What gives one here must also fail `uneventful`.
+
+    `missing` names the criteria that have no score.
+    """
     for channel in a.model.channels:
         if channel.aliased:
             terms = listed([quoted(name) for name in channel.aliased])

@@ -18,7 +18,7 @@ from jackfit.core.model import Model
 from jackfit.core.notes import Note, no_maximum, notes, uneventful
 from jackfit.core.observations import Observations
 from jackfit.core.predictions import Predictions, Question, predict
-from jackfit.core.refusals import Uneven
+from jackfit.core.refusals import Unbatchable, Uneven
 from jackfit.core.resampling import Correction, Resampling
 from jackfit.errors import Unfittable
 
@@ -70,12 +70,15 @@ class Outcome:
 def outcomes(
     siblings: Sequence[Candidate], data: Observations, wanted: Wanted
 ) -> list[Outcome | Failure]:
-    """Siblings differ only in the terms of their formula, and are fitted as one batch."""
+    """Siblings differ only in the terms of their formula, and are fitted as one batch.
+
+    Only a fit of its own gets notes, so a sibling that may need any is fitted again, alone.
+    """
     found: dict[int, Outcome] = {}
     if len(siblings) > 1:
         try:
             a = assess(build(siblings[0], data, siblings), wanted.tolerance)
-        except (Unfittable, Uneven):
+        except (Unfittable, Uneven, Unbatchable):
             pass  # each one alone will say why
         else:
             scores = score(a, wanted.criteria, wanted.resampling)

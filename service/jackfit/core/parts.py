@@ -15,7 +15,7 @@ from jackfit.core.links import Link
 from jackfit.core.observations import Observations
 from jackfit.core.orthogonal import constant_first, orthogonalise
 from jackfit.core.predictors import Channel, Curve, Known, Linear, Predictor
-from jackfit.core.refusals import Uneven, refuse
+from jackfit.core.refusals import Unbatchable, Uneven, refuse
 from jackfit.errors import Unfittable, quoted
 
 
@@ -132,10 +132,11 @@ class Parts:
         columns = np.zeros((width, len(designs), self.data.y.shape[1]))
         for k, design in enumerate(designs):
             columns[: widths[k], k] = design.columns[:, 0]
-        finite = np.isfinite(columns).all() and (offset is None or np.isfinite(offset).all())
-        basis = finite and orthogonalise(columns, True, padding)
-        if not basis or not basis.kept.all():
-            raise Unfittable("Some sibling's design needs a word of its own.")
+        if not np.isfinite(columns).all() or not np.isfinite(0 if offset is None else offset).all():
+            raise Unbatchable
+        basis = orthogonalise(columns, True, padding)
+        if not basis.kept.all():
+            raise Unbatchable
         self.predictors.append(Linear(0, link, parameter.working))
         channel = Channel(
             parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms

@@ -30,6 +30,10 @@ class Channel:
     has_intercept: bool = True  # whether the first coordinate moves every row alike
     sibling_terms: Sequence[list[str]] = ()  # where each sample has a formula of its own
 
+    def terms_of(self, sample: int) -> Sequence[str | None]:
+        """Without any padding. A constant has one, with no name."""
+        return self.sibling_terms[sample] if self.sibling_terms else self.terms or [None]
+
 
 @dataclass(frozen=True)
 class Known:

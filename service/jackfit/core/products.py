@@ -44,6 +44,12 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
     return (left * values).transpose(1, 0, 2) @ right.transpose(1, 2, 0)
 
 
+def dot(a: Array, b: Array) -> Array:
+    """(samples, units) from two of (samples, p, units)."""
+    product: Array = np.einsum("spu,spu->su", a, b)
+    return product
+
+
 def pair_products(x: NDArray[_Float]) -> NDArray[_Float]:
     """The products x[j] * x[k] along the second-last axis, for j <= k."""
     count = x.shape[-2]

@@ -20,6 +20,10 @@ class Uneven(Exception):
         self.marked = marked
 
 
+class Unbatchable(Exception):
+    """Some sibling has a term that is aliased or not finite, so each must be fitted alone."""
+
+
 def refuse(data: Observations, rows: Mask, reason: str, values: Array | None = None) -> None:
     """Fail the samples that have a marked row, and name the first such row."""
     if not rows.any():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -132,7 +132,7 @@ def _trends(
                 yield offset + robust, []
 
 
-@cache
+@lru_cache(maxsize=2)
 def _lottery(rows: int) -> Array:
     return np.random.default_rng(0).random((_SUBSETS, rows)).argsort(axis=1).astype(np.float64)
 
@@ -177,6 +177,10 @@ def _coordinates(model: Model, rows: Rows, weights: Array | None, start: Start) 
         target = np.asarray(value)
         if design is not None:
             target = predictor.on_link_scale(np.atleast_2d(target))
+            if not model.channels[
+                predictor.channel
+            ].leading:  # its link may put a bound at infinity
+                target = np.where(np.isinf(target), np.copysign(3, target), target)
             target = least_squares(design, target if offset is None else target - offset, weights)
         parts.append(target)
     return parts

@@ -23,6 +23,7 @@ class Entry:
     in_set: bool
     named: bool
     is_subset: bool
+    unlabelled: str  # what tells candidates apart, though their names leave it out
 
 
 def criteria_of(request: schemas.Scoring, select_by: str | None = None) -> list[str]:
@@ -51,11 +52,19 @@ def entries_of(
             raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
         reading = Reading(spec, place, reader, response, reserved)
         families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
+        unlabelled = spec.model_dump_json(include={"start", "parameters", "support"})
         for family in families:
             whole = reading.candidate(family)
             for candidate in reading.subsets(whole) if spec.subsets else [whole]:
                 entries.append(
-                    Entry(candidate, place, key in SETS, spec.name is not None, spec.subsets)
+                    Entry(
+                        candidate,
+                        place,
+                        key in SETS,
+                        spec.name is not None,
+                        spec.subsets,
+                        unlabelled,
+                    )
                 )
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)
@@ -67,8 +76,11 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
     seen: dict[str, Entry] = {}
     for entry in sorted(entries, key=lambda entry: entry.in_set):
         earlier = seen.setdefault(entry.candidate.name, entry)
-        if earlier is not entry and (entry.named or earlier.named):
-            detail = f"Two candidates are called {quoted(entry.candidate.name)}."
+        differ = entry.named or earlier.named or entry.unlabelled != earlier.unlabelled
+        if earlier is not entry and differ:
+            detail = (
+                f"Two candidates are called {quoted(entry.candidate.name)}. Give each its own name."
+            )
             raise InvalidInput(detail, entry.place)
     return [entry for entry in entries if seen[entry.candidate.name] is entry]
 

@@ -1,13 +1,9 @@
 """Rough running times, which balance work, size chunks and refuse the hopeless."""
 
-from itertools import accumulate
-from math import ceil
-
 from jackfit.core.candidate import Candidate
 from jackfit.core.resampling import INNER_RESAMPLES
 
 GOODNESS_PER_CELL = 1.5e-7
-_BATCH_SECONDS = 4e-3
 
 
 def _per_cell(candidate: Candidate, width: int) -> float:
@@ -24,26 +20,21 @@ def fitting(
     candidate: Candidate, width: int, rows: int, tolerance: float, samples: int = 1
 ) -> float:
     """To fit a candidate of `width` parameters to a batch of samples, and delete every row."""
-    if candidate.family.least_squares and tolerance and _effort(candidate) == 1:
-        return 5e-4 + samples * (rows + 30) * (8e-8 + 1.5e-8 * width)
-    passes = 10 + 3 * rows if not tolerance or rows < 130 else 20 + 2 * width + 20_000 / rows
-    return (1.1e-3 + 6e-5 * width) * _effort(candidate) + samples * rows * passes * _per_cell(
-        candidate, width
+    overhead = (
+        5e-4 if _by_hat(candidate, tolerance) else (1.1e-3 + 6e-5 * width) * _effort(candidate)
     )
+    return overhead + samples * per_sample(candidate, width, rows, tolerance)
 
 
-def batches(candidate: Candidate, widths: list[int], rows: int, tolerance: float) -> list[int]:
-    """Each sibling's batch. Batches cost the same, and enough to repay a fit's overhead."""
-    each = {
-        width: fitting(candidate, width, rows, tolerance)
-        - fitting(candidate, width, rows, tolerance, 0)
-        for width in set(widths)
-    }
-    total = sum(each[width] for width in widths)
-    count = 2 * ceil(total / _BATCH_SECONDS / 2) if total > _BATCH_SECONDS / 2 else 1
-    # Each goes to the batch in which its middle falls.
-    ends = accumulate(each[width] for width in widths)
-    return [int((end - each[w] / 2) / total * count) for w, end in zip(widths, ends, strict=True)]
+def per_sample(candidate: Candidate, width: int, rows: int, tolerance: float) -> float:
+    if _by_hat(candidate, tolerance):
+        return (rows + 30) * (8e-8 + 1.5e-8 * width)
+    passes = 10 + 3 * rows if not tolerance or rows < 130 else 20 + 2 * width + 20_000 / rows
+    return rows * passes * _per_cell(candidate, width)
+
+
+def _by_hat(candidate: Candidate, tolerance: float) -> bool:
+    return candidate.family.least_squares and tolerance > 0 and _effort(candidate) == 1
 
 
 def resampling(

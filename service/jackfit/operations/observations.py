@@ -25,9 +25,13 @@ class Observed:
     notes: list[Note]
 
 
+def _are_mixed(candidates: Sequence[Candidate]) -> bool:
+    return len({candidate.family.support.discrete for candidate in candidates}) > 1
+
+
 def comparable(candidates: Sequence[Candidate], whole: bool) -> tuple[float | None, list[Note]]:
     """The resolution that a mix of count and continuous candidates implies."""
-    if not whole or len({candidate.family.support.discrete for candidate in candidates}) < 2:
+    if not whole or not _are_mixed(candidates):
         return None, []
     message = (
         "A probability and a density do not compare, so each value stands for an interval of"
@@ -62,7 +66,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
         failure, success = map(quoted, record.words)
         notes.append(Note("response_coding", f"{success} counts as 1 and {failure} as 0."))
     resolution = record.resolution
-    if resolution is None and len({c.family.support.discrete for c in candidates}) > 1:
+    if resolution is None and _are_mixed(candidates):
         exact = own(
             record.y
             if record.censoring is None

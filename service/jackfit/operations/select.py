@@ -1,14 +1,11 @@
 """Score the candidates on the caller's data and select one. A chunk is a candidate, or siblings."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
-from operator import itemgetter
+from itertools import chain
 
 from jackfit.core.candidate import Candidate
 from jackfit.core.comparison import Comparison
-from jackfit.core.criteria import CRITERIA
 from jackfit.core.goodness import resamples_for
 from jackfit.core.outcome import Failure, Outcome, Wanted, outcomes
 from jackfit.core.refusals import seen_response
@@ -17,6 +14,7 @@ from jackfit.errors import Unfittable
 from jackfit.limits import Limits
 from jackfit.operations import costs
 from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
+from jackfit.operations.batches import batches
 from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
 from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
@@ -122,7 +120,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
         else None,
         "pointwise" in include,
     )
-    chunks = list(_chunks(entries, widths, rows, wanted))
+    chunks = list(batches([entry.candidate for entry in entries], widths, rows, wanted))
     own, extra = [], 0.0
     for chunk, width in chunks:
         resampling = costs.resampling(
@@ -172,30 +170,3 @@ def _within_support(entries: list[Entry], observed: Observed) -> tuple[list[Entr
                 {"name": candidate.name, "family": candidate.family.name, "reason": str(error)}
             )
     return kept, skipped
-
-
-def _chunks(
-    entries: list[Entry], widths: list[int], rows: int, wanted: Wanted
-) -> Iterator[tuple[list[Candidate], int]]:
-    """Each with its greatest width. Siblings share one, unless more than their scores is wanted."""
-    plain = (
-        not wanted.goodness
-        and not wanted.question
-        and all(CRITERIA[c].default for c in wanted.criteria)
-    )
-    kinds: dict[Hashable, list[tuple[int, Candidate]]] = defaultdict(list)
-    for entry, width in zip(entries, widths, strict=True):
-        candidate = entry.candidate
-        kin = candidate.kin if plain else None
-        # A heavy tail's starts go by the width, and so may the maximum that they find.
-        kinds[kin or candidate.name, candidate.family.heavy_tailed and width].append(
-            (width, candidate)
-        )
-    for siblings in kinds.values():
-        siblings.sort(key=lambda own: (own[0], own[1].name))
-        numbers = costs.batches(
-            siblings[0][1], [own[0] for own in siblings], rows, wanted.tolerance
-        )
-        for _, batch in groupby(zip(numbers, siblings, strict=True), itemgetter(0)):
-            sizes, members = zip(*(own for _, own in batch), strict=True)
-            yield list(members), sizes[-1]

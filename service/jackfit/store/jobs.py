@@ -60,15 +60,23 @@ class JobStore:
             raise NotFound("There is no such job.")
         return row
 
+    def _keyed(self, connection: sa.Connection, key: str | None, digest: str) -> Job | None:
+        query = jobs.select().where(jobs.c.owner == self.owner, jobs.c.idempotency_key == key)
+        if not key or (row := connection.execute(query).first()) is None:
+            return None
+        if row.digest != digest:
+            raise InvalidInput("This Idempotency-Key was used for a different request.")
+        return _job(row)
+
+    def repeated(self, key: str, digest: str) -> Job | None:
+        """The job that this key has already made, if any."""
+        with self.database.reading() as connection:
+            return self._keyed(connection, key, digest)
+
     def create(self, new: Submission) -> Job:
         with self.database.writing(alone=True) as connection:
-            keyed = (jobs.c.owner == self.owner) & (jobs.c.idempotency_key == new.idempotency_key)
-            if new.idempotency_key and (
-                row := connection.execute(jobs.select().where(keyed)).first()
-            ):
-                if row.digest != new.digest:
-                    raise InvalidInput("This Idempotency-Key was used for a different request.")
-                return _job(row)
+            if earlier := self._keyed(connection, new.idempotency_key, new.digest):
+                return earlier
             if new.dataset_id:
                 datasets.visible(connection, self.owner, new.dataset_id)
             quota.check(connection, self.owner, size(new.request), self.limits)

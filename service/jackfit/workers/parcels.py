@@ -1,5 +1,6 @@
 """Payloads that the server passes between workers unopened. A large one travels as a file."""
 
+import hashlib
 import pickle
 import shutil
 from collections.abc import Iterable, Iterator
@@ -64,6 +65,11 @@ def size(parcel: Parcel) -> int:
 
 def opened(parcel: Parcel) -> BytesIO | BufferedReader:
     return BytesIO(parcel) if isinstance(parcel, bytes) else parcel.open("rb")
+
+
+def digest_of(parcel: Parcel) -> str:
+    with opened(parcel) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def unpack(parcel: Parcel) -> Iterator[Any]:

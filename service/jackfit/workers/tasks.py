@@ -1,7 +1,6 @@
 """The steps of an operation, as workers run them. Imports are late to keep the server light."""
 
 import gc
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from jackfit.limits import AS_A_JOB, Limits
 from jackfit.report.documents import Form, rendered
 from jackfit.schemas.datasets import Contents, ReadOptions
 from jackfit.schemas.jobs import Kind
-from jackfit.workers.parcels import Parcel, Spool, content, opened, unpack
+from jackfit.workers.parcels import Parcel, Spool, content, unpack
 
 if TYPE_CHECKING:
     from jackfit.operations.plan import Plan
@@ -65,11 +64,9 @@ class Result(NamedTuple):
     figures: Parcel
 
 
-def check(order: Order) -> tuple[int, str]:
-    """Refuse a job that cannot work. Returns its units of progress and its request's digest."""
-    with opened(order.body) as body:
-        digest = hashlib.file_digest(body, "sha256").hexdigest()
-    return sum(order.plan().units), digest
+def check(order: Order) -> int:
+    """Refuse a job that cannot work. Returns its units of progress."""
+    return sum(order.plan().units)
 
 
 def plan(order: Order, spool: Spool) -> Planned:

@@ -20,7 +20,7 @@ class Text:
     value: str
 
 
-class Name(NamedTuple):  # hashed at every term of every formula, which a tuple does quickly
+class Name(NamedTuple):  # a tuple, as every term of every formula hashes it
     name: str
 
 
