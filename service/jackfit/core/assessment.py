@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices, Mask
+from jackfit.core.arrays import Array, Mask
 from jackfit.core.curvature import Curvature, curvature
 from jackfit.core.custom import Custom
 from jackfit.core.deletions import delete_each
 from jackfit.core.deletions.result import Deletions
 from jackfit.core.edges import on_edge
 from jackfit.core.fitting import Fit, fit
-from jackfit.core.lone import lost_parameters
+from jackfit.core.lone import lone_directions
 from jackfit.core.model import Model
 from jackfit.core.separation import unpredictable_row
 from jackfit.core.solver import SMOOTH
@@ -61,13 +61,15 @@ class Assessment:
         return 0.0 if self.model.jacobian is None else self.model.by_unit(self.model.jacobian)
 
     @cached_property
-    def lost_parameters(self) -> Indices:
-        return lost_parameters(self.model, self.local.leverage)
+    def lone(self) -> list[tuple[int, int, Array]]:
+        return list(lone_directions(self.model, self.local.leverage))
 
     @cached_property
     def deletions(self) -> Deletions:
         deletions = delete_each(self.model, self.fit, self.local, self.pointwise, self.tolerance)
-        deletions.held_out[self.lost_parameters > 0] = np.nan
+        for sample, unit, direction in self.lone:
+            deletions.held_out[sample, unit] = np.nan
+            deletions.loose[sample] += np.outer(direction, direction)
         for sample in np.flatnonzero(self.smooth & self.local.flat.any(axis=(1, 2))).tolist():
             flat, pointwise = self.local.flat[sample], self.pointwise[sample]
             if (row := unpredictable_row(self.model, sample, flat, pointwise)) is not None:

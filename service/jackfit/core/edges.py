@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from jackfit.core import deviations, walls
+from jackfit.core import deviations, scheme, walls
 from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.families.base import Edge, Family
 from jackfit.core.model import Model
@@ -48,7 +48,11 @@ def try_edges(model: Model, problems: Problems, best: Maxima) -> None:
     """Replace each problem's maximum by the one on an edge, wherever that is higher."""
     last, found = best.theta[:, -1:].sum(axis=1), best.found
     for k, edge in enumerate(model.edges):
-        wanted = np.flatnonzero(within_reach(model, edge, last, found))
+        # Truncation can hide a wall, so that a far shape is no sign of a far likelihood.
+        hidden = (
+            scheme.FROM in model.rows.columns and isinstance(edge, Edge) and problems is model.whole
+        )
+        wanted = np.flatnonzero(within_reach(model, edge, last, found) | hidden)
         if len(wanted):
             best.improve(wanted, edge_maxima(model, k, problems[wanted]))
 

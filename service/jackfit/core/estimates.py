@@ -108,7 +108,8 @@ class _Report:
     def __init__(self, a: Assessment):
         self.a, model, deletions = a, a.model, a.deletions
         self.theta, self.deleted = a.fit.best.theta, deletions.theta
-        self.axes, self.flat, self.loose = a.local.axes, a.local.flat, deletions.loose
+        self.axes, self.loose = a.local.axes, deletions.loose
+        self.flat = np.where(a.smooth[:, None, None], a.local.flat, 0)
         if any(type(f).reported is not Family.reported for f in (model.family, *model.edges)):
             theta, jacobian = _reported(on_edge(model, int(a.fit.best.edge[0])), self.theta.T)
             self.theta, self.axes, self.flat, self.loose = (
@@ -118,7 +119,7 @@ class _Report:
             for edge in set(deletions.edge[0].tolist()):
                 own = _reported(on_edge(model, edge), deletions.theta[0])[0]
                 self.deleted = np.where(deletions.edge == edge, own, self.deleted)
-        self.determined = not (a.smooth.any() and (self.flat.any() or self.loose.any()))
+        self.determined = not (self.flat.any() or self.loose.any())
         self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
 
     def of(self, channel: Channel) -> _Numbers:
@@ -172,6 +173,15 @@ class _Report:
             self.a.smooth[:, None] & (errors > 0) & np.isfinite(values), errors, np.nan
         )
         jackknife = np.where(self.complete, jackknife, np.nan)
+        if not self.a.smooth.all():  # ties can hold a median or an extreme in every deletion
+            model = self.a.model
+            unit = (
+                model.rows.y.std(axis=1, keepdims=True) if model.region.in_units[span.start] else 1
+            )
+            still = jackknife < 1e-7 * unit * np.linalg.norm(mapping, axis=2) / np.sqrt(
+                model.data.n
+            )
+            jackknife[still & ~self.a.smooth[:, None]] = np.nan
         if self.determined:
             return values, errors, jackknife
         endless, loose = (

@@ -1,23 +1,29 @@
 """Units that alone determine a coefficient, such as the one row of a factor's level."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices
+from jackfit.core.arrays import Array
 from jackfit.core.model import Model
 
+_ALL = 1 - 1e-9
 
-def lost_parameters(model: Model, leverage: Array) -> Indices:
-    """(samples, units): how many coefficients a fit without each unit would not have."""
-    lost, starts = np.zeros(leverage.shape, dtype=np.intp), model.data.group_starts
-    designs = [design for design in model.rows.designs if design is not None]
-    for design in designs if not (leverage < 0.99).all() else []:
-        hat = np.einsum("psr,psr->sr", design, design) / model.rows.count
-        if starts is None:
-            lost += (hat > 1 - 1e-9) & (model.data.copies == 1)
+
+def lone_directions(model: Model, leverage: Array) -> Iterator[tuple[int, int, Array]]:
+    """Each sample, unit and direction of the coordinates that nothing but that unit determines."""
+    if (leverage < 0.99).all():
+        return
+    count, groups = model.rows.count, model.data.group_starts
+    starts = np.arange(count + 1) if groups is None else groups
+    for span, design in zip(model.spans, model.rows.designs, strict=True):
+        if design is None:
             continue
-        for sample, group in np.argwhere(np.add.reduceat(hat, starts[:-1], -1) > 1 - 1e-9):
-            x = design[:, sample, starts[group] : starts[group + 1]]
-            lost[sample, group] += (
-                np.linalg.eigvalsh(x @ x.T) > (1 - 1e-9) * model.rows.count
-            ).sum()
-    return lost
+        hat = np.add.reduceat(np.einsum("psr,psr->sr", design, design) / count, starts[:-1], -1)
+        for sample, unit in np.argwhere((hat > _ALL) & (model.data.copies == 1)).tolist():
+            x = design[:, sample, starts[unit] : starts[unit + 1]]
+            shares, axes = np.linalg.eigh(x @ x.T / count)
+            for axis in axes.T[shares > _ALL]:
+                direction = np.zeros(model.size)
+                direction[span] = axis
+                yield sample, unit, direction

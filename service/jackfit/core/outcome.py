@@ -1,5 +1,6 @@
 """Everything that a selection keeps of one candidate."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -136,9 +137,7 @@ def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome 
                 *(predictions.notes if predictions else ()),
             ],
             corrections=scores.corrections,
-            lost_parameters={
-                int(k): int(a.lost_parameters[0, k]) for k in np.flatnonzero(a.lost_parameters[0])
-            },
+            lost_parameters=Counter(unit for _, unit, _ in a.lone),
             scipy=_in_scipy(model, own) if model.is_plain else None,
             goodness=goodness(model, own.theta, wanted.resampling.seed)
             if wanted.goodness

@@ -121,6 +121,9 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> 
         seen = log_probability(family, *ends, at, softness)
         # So far out, the difference of the two logs would be all rounding.
         terms = terms - (seen + np.where(seen.value < -1e5, np.nan, 0))
+    if softness and isinstance(family, Edge) and family.least_deviations and KEYS & columns.keys():
+        # Between two intervals this likelihood can be level, so bend it a little.
+        terms = terms + softness * family.softened(rows.statistics, at, 1)
     return terms
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jackfit.core import scheme
+from jackfit.core.arrays import Array
 from jackfit.core.model import Model
 from jackfit.core.predictors import Linear
 from jackfit.core.rows import Problems
@@ -14,16 +15,15 @@ from jackfit.core.starts import starts
 _SOFTNESS = [10.0**-k for k in range(1, 10)]
 
 
-def sharpened(model: Model, problems: Problems) -> Maxima:
-    options = starts(model, problems)
+def sharpened(model: Model, problems: Problems, near: Array | None = None) -> Maxima:
+    """From the best of each problem's own starts, or else the maximum that is `near` a point."""
     # A strong barrier would push a wall out of sight, where nothing pulls it back.
     strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.data.n
+    if near is not None:
+        strongest = min(strongest, 1e-4)
     ladder = [own for own in _SOFTNESS if own < strongest] or _SOFTNESS[-1:]
-    soft = replace(model, softness=ladder[0])
-    flat = options.reshape(len(problems) * options.shape[1], model.size)
-    value = soft.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
-    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
-    theta = before = options[np.arange(len(problems)), best]
+    start = _best_start(replace(model, softness=ladder[0]), problems) if near is None else near
+    theta = before = start
     kept, settled = Maxima.none(*theta.shape), np.zeros(len(theta), dtype=bool)
     for softness in ladder:
         soft = replace(model, softness=softness)
@@ -48,6 +48,14 @@ def sharpened(model: Model, problems: Problems) -> Maxima:
     ):
         _centre(model, problems, kept)
     return kept
+
+
+def _best_start(model: Model, problems: Problems) -> Array:
+    options = starts(model, problems)
+    flat = options.reshape(len(problems) * options.shape[1], model.size)
+    value = model.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
+    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
+    return np.asarray(options[np.arange(len(problems)), best])
 
 
 def _centre(model: Model, problems: Problems, maxima: Maxima) -> None:

@@ -18,6 +18,7 @@ from jackfit.core.predictors import Curve, Known, Linear
 from jackfit.core.products import crossed, linear, projected
 from jackfit.core.rows import Problems, Rows
 from jackfit.core.samples import Sample
+from jackfit.core.scheme import FROM
 from jackfit.core.solver import maximise
 
 PILOT_ROWS = 600
@@ -36,7 +37,7 @@ def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
     can_shift = any(channel.leading and channel.has_intercept for channel in model.channels)
     found = []
     for rank, (fitted, own) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
-        trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed)
+        trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, FROM in rows.columns)
         options = (
             [] if can_shift or len(fixed) == 1 else [(0.0, *family.starts(_mirrored(trend))[0][1:])]
         )

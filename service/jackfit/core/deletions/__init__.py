@@ -9,11 +9,12 @@ from jackfit.core.curvature import Curvature, curvature
 from jackfit.core.deletions import fast, linear
 from jackfit.core.deletions.exact import record, refit_units
 from jackfit.core.deletions.result import Deletions
-from jackfit.core.edges import edge_maxima, within_reach
+from jackfit.core.edges import edge_maxima, on_edge, within_reach
 from jackfit.core.families.base import Edge
 from jackfit.core.fitting import Fit, search
 from jackfit.core.model import Model
 from jackfit.core.rows import Problems
+from jackfit.core.sharpening import sharpened
 from jackfit.core.solver import SMOOTH, Maxima
 
 _FEW_UNITS = 200
@@ -83,6 +84,11 @@ def _try_edges(model: Model, fit: Fit, pointwise: Array, rest: Array, best: Dele
             rest = np.where(own[:, None], total[:, None] - pointwise, rest)
         if problems := _deletions(wanted):
             _offer(model, problems, edge_maxima(model, k, problems), rest, best)
+        # Under a scheme an edge can have several maxima, and a fresh start may find a lower one.
+        if not model.is_exact and (problems := _deletions(own[:, None] & (best.gain < 0))):
+            maxima = sharpened(on_edge(model, k), problems, fit.best.theta[problems.sample])
+            maxima.edge[:] = k
+            _offer(model, problems, maxima, rest, best)
     if isinstance(model.family, Edge):
         return
     # Without the value at the wall, a fit that was on an edge may come off it.

@@ -71,6 +71,7 @@ class Trend:
     fitted: Array
     residuals: Sample  # of the pseudo-response
     fixed: Fixed
+    truncated: bool = False  # which skews the residuals, perhaps against the family's own skew
 
 
 class Family(ABC):

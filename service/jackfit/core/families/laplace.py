@@ -11,9 +11,7 @@ from jackfit.core import jet
 from jackfit.core.arrays import Array
 from jackfit.core.families.base import Edge, Fixed, ScipyForm, Start, Statistics, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
-from jackfit.core.families.logistic import Logistic
 from jackfit.core.jet import Jet
-from jackfit.core.numerics import log_add
 from jackfit.core.samples import Summaries
 from jackfit.core.special import positive_part
 
@@ -28,14 +26,6 @@ class Laplace(LocationScale, Edge):
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         z = (y[0] - at[0]) * jet.exp(-at[1])
         return z - 2 * positive_part(z, softness) - at[1] - float(np.log(2))
-
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
-        own = super().tail(y, at, upper)
-        if not softness:
-            return own
-        # Between two intervals the likelihood can be level. A trace of a logistic bends it.
-        trace = Logistic().tail(y, at, upper) + float(np.log(softness))
-        return log_add([own + float(np.log1p(-softness)), trace])
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return np.where((z > 0) == upper, -np.abs(z) - np.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))

@@ -63,11 +63,19 @@ class SkewNormal(LocationScale):
         # Shape 0 is a stationary point on any data, so start on both sides of it.
         moments = np.arcsin(np.clip(np.sqrt(np.pi / 2) * ratio / np.hypot(1, ratio), -0.98, 0.98))
         starts: list[Start] = []
-        for angle in (moments, np.copysign(1.35, ratio), -np.copysign(1.0, ratio)):
+        angles = [
+            moments,
+            np.copysign(1.35, ratio),
+            -np.copysign(1.0, ratio),
+            np.copysign(1.0, ratio),
+        ]
+        for angle in angles[
+            : 4 if trend.truncated else 3 if residuals.values.shape[-1] < 40 else 2
+        ]:
             shift = self.standard_mean(angle)
             scale = sd / np.sqrt(1 - shift * shift)
             starts.append((mean - scale * shift, np.log(scale), angle))
-        return starts if residuals.values.shape[-1] < 40 else starts[:2]
+        return starts
 
     def scipy(self, *natural: Array) -> ScipyForm:
         return "skewnorm", {"a": natural[2], "loc": natural[0], "scale": natural[1]}
