@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from tests import turnstile
 from tests.servers import Server
 
 settings.register_profile("quick", max_examples=300, derandomize=True, deadline=None, database=None)
@@ -17,6 +18,17 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 def _quiet_arithmetic():
     with np.errstate(all="ignore"):
         yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    monkeypatch.setenv(turnstile.FOLDER, str(tmp_path))
+    return turnstile.Turnstile(tmp_path)
 
 
 @pytest.fixture(scope="session")

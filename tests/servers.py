@@ -91,8 +91,8 @@ class Server:
     def job(self, location):
         return self.http.get(location).json()
 
-    def progressed(self, location, beyond=0):
-        return until(lambda: (done := self.job(location)["progress"]["done"]) > beyond and done)
+    def progressed(self, location):
+        until(lambda: self.job(location)["progress"]["done"])
 
     def ended(self, location, pause=0.02):
         return until(

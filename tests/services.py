@@ -71,7 +71,7 @@ def certificate(folder):
 
 
 class Dask:
-    """Its workers hold every chunk until `admit_one` or `admit_all`."""
+    """Its workers hold every chunk at a turnstile."""
 
     def __init__(self, folder):
         self.folder, self.port, self.workers = folder, free_port(), []
@@ -105,12 +105,6 @@ class Dask:
         ]
         until(self._listening)
         return self
-
-    def admit_one(self):
-        (self.folder / turnstile.TICKET).touch()
-
-    def admit_all(self):
-        (self.folder / turnstile.OPEN).touch()
 
     def _listening(self):
         with socket.socket() as probe:

@@ -91,9 +91,9 @@ def refit_loop(pointwise, start, units=None):
     return {"log_likelihood": total, "jic": -2 * jackknife, "cv1": -2 * sum(held_out)}
 
 
-def assert_matches(model, expected, within=1e-4):
+def assert_matches(model, expected, within=1e-4, names=("jic", "cv1")):
     assert model["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=1e-6)
-    for name in ("jic", "cv1"):
+    for name in names:
         if np.isfinite(expected[name]):
             assert model["scores"][name] == pytest.approx(expected[name], abs=within), name
         else:

@@ -63,13 +63,15 @@ def test_options_and_gzip(http):
     assert http.post("/v1/datasets?sheeet=1", content=b"1\n2\n").status_code == 422
 
 
-def test_deleting_a_dataset_does_not_break_its_job(server, http):
-    dataset = http.post("/v1/datasets", content=as_csv({"y": RNG.gamma(3, size=2000)})).json()["id"]
+def test_deleting_a_dataset_does_not_break_its_job(server, http, rng):
+    dataset = http.post("/v1/datasets", content=as_csv({"y": rng.gamma(3, size=2000)})).json()["id"]
     request = {"dataset": dataset, "models": ["gev", "gamma"], "tolerance": 0}
-    location = http.post(
-        "/v1/selections", json=request, headers={"Prefer": "respond-async"}
-    ).headers["location"]
+    headers = {"Prefer": "respond-async", "Idempotency-Key": dataset}
+    location = http.post("/v1/selections", json=request, headers=headers).headers["location"]
     assert http.delete(f"/v1/datasets/{dataset}").status_code == 204
+    assert (
+        http.post("/v1/selections", json=request, headers=headers).headers["location"] == location
+    )
     assert server.result(location)["n"] == 2000
 
 

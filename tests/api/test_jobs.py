@@ -45,13 +45,18 @@ def test_idempotency(server, http):
     )
 
 
-def test_events_run_to_the_end(server, http):
-    reply = http.get(server.submit({**EXAMPLE, "trials": 50_000}) + "/events")
-    jobs = [json.loads(line[5:]) for line in reply.text.splitlines() if line.startswith("data:")]
+def test_events_run_to_the_end(tmp_path, gate):
+    with Server(tmp_path, gate.command) as server:
+        location, jobs = server.submit({**EXAMPLE, "trials": 20_000}), []
+        with server.http.stream("GET", f"{location}/events") as reply:
+            for line in reply.iter_lines():
+                if line.startswith("data:"):
+                    jobs.append(json.loads(line[5:]))
+                    gate.open.touch()
     done = [job["progress"]["done"] for job in jobs]
     assert reply.headers["content-type"].startswith("text/event-stream")
     assert done == sorted(done)
-    assert (done[0] < 100_000, done[-1], jobs[-1]["status"]) == (True, 100_000, "succeeded")
+    assert (done[0], done[-1], jobs[-1]["status"]) == (0, 40_000, "succeeded")
 
 
 def test_short_jobs_pass_long_ones_and_lists_are_paged(tmp_path):

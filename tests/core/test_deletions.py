@@ -142,3 +142,16 @@ def test_a_row_that_the_rest_predict_very_badly_keeps_cv1_within_tolerance(seed)
         held_out += stats.gamma.logpdf(y[i], np.exp(k), scale=np.exp(a + b * x[i] - k))
     found = fit({"y": y, "x": x}, "gamma", formula="y ~ x")
     assert found["scores"]["cv1"] == pytest.approx(-2 * held_out, abs=1e-4, rel=0)
+
+
+@pytest.mark.parametrize(("n", "levels"), [(2500, 30), (1500, 90)])
+def test_many_levels_need_few_refits(n, levels, rng):
+    g = np.arange(n) % levels
+    y = rng.poisson(np.exp(rng.normal(1, 0.4, levels))[g] * rng.gamma(9, 1 / 9, n))
+    # Groups of one keep equal rows apart. With a mean for each level, deletions have a closed form.
+    found = fit({"y": y, "g": g, "k": np.arange(n)}, "poisson", formula="y ~ factor(g)", groups="k")
+    rest = (np.bincount(g, y)[g] - y) / (np.bincount(g)[g] - 1)
+    assert found["scores"]["cv1"] == pytest.approx(
+        -2 * stats.poisson.logpmf(y, rest).sum(), abs=1e-4
+    )
+    assert found["accuracy"]["refitted"] < n / 10

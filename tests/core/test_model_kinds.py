@@ -62,9 +62,9 @@ def test_a_curve_matches_least_squares_in_any_units(unit):
     )
 
 
-def test_a_dose_of_zero_under_a_free_power():
+def test_a_dose_of_zero_under_a_free_power(rng):
     x = np.repeat([0, 0.3, 1, 3, 10, 30], 5)
-    y = 10 * x**1.5 / (2**1.5 + x**1.5) + RNG.normal(0, 0.1, 30)
+    y = 10 * x**1.5 / (2**1.5 + x**1.5) + rng.normal(0, 0.1, 30)
     hill = {
         "family": "normal",
         "curve": "top * x^h / (k^h + x^h)",
@@ -75,8 +75,8 @@ def test_a_dose_of_zero_under_a_free_power():
     )
 
 
-def test_a_weighted_curve_agrees_with_refits():
-    data, model = {**DOSE, "w": RNG.integers(1, 4, 400)}, {**CURVE, "family": "gamma"}
+def test_a_weighted_curve_agrees_with_refits(rng):
+    data, model = {**DOSE, "w": rng.integers(1, 4, 400)}, {**CURVE, "family": "gamma"}
     fields = {"response": "y", "weights": "w"}
     assert_same_scores(fit(data, model, **fields), fit(data, model, tolerance=0, **fields))
 
@@ -101,8 +101,8 @@ def test_natural_splines_span_scipy_s(term, knots):
     )
 
 
-def test_a_mixture_matches_a_scipy_loop():
-    y = np.r_[RNG.poisson(2, 15), RNG.poisson(14, 25)]
+def test_a_mixture_matches_a_scipy_loop(rng):
+    y = np.r_[rng.poisson(2, 15), rng.poisson(14, 25)]
 
     def pointwise(t):
         return np.log(t[2] * stats.poisson.pmf(y, t[0]) + (1 - t[2]) * stats.poisson.pmf(y, t[1]))
@@ -114,26 +114,26 @@ def test_a_mixture_matches_a_scipy_loop():
     assert [p["component"] for p in found["parameters"]] == [1, 1, 2, 2]
 
 
-def test_crossing_lines_and_three_components_are_found():
-    y = np.where(RNG.random(400) < 0.5, 3 * X - 6, 6 - 3 * X) + RNG.normal(0, 0.5, 400)
+def test_crossing_lines_and_three_components_are_found(rng):
+    y = np.where(rng.random(400) < 0.5, 3 * X - 6, 6 - 3 * X) + rng.normal(0, 0.5, 400)
     found = fit({"y": y, "x": X}, {"family": "normal", "formula": "y ~ x", "components": 2})
     assert sorted(p["estimate"] for p in found["parameters"] if p["term"] == "x") == pytest.approx(
         [-3, 3], abs=0.2
     )
-    y = RNG.normal(RNG.choice([0, 6, 20], 400, p=[0.6, 0.3, 0.1]))
+    y = rng.normal(rng.choice([0, 6, 20], 400, p=[0.6, 0.3, 0.1]))
     answer = select(y, [{"family": "normal", "components": k} for k in (1, 2, 3, 4)])
     assert column(answer["models"][0])[::3] == pytest.approx([0, 6, 20], abs=0.4)
 
 
-def test_a_collapsed_component_never_wins():
-    y = np.r_[RNG.normal(size=60), [0.5] * 12]
+def test_a_collapsed_component_never_wins(rng):
+    y = np.r_[rng.normal(size=60), [0.5] * 12]
     found = fit(y, {"family": "normal", "components": 2})
     scales = [p["estimate"] for p in found["parameters"] if p["name"] == "scale"]
     assert min(scales) / max(scales) == pytest.approx(0.1)
     assert "boundary" in codes(found)
     models = [{"family": "normal", "components": k} for k in (1, 2)]
     assert (
-        sum(select(RNG.normal(size=100), models)["selected"] == "normal" for _ in range(20)) >= 18
+        sum(select(rng.normal(size=100), models)["selected"] == "normal" for _ in range(20)) >= 18
     )
 
 
@@ -184,8 +184,8 @@ def test_what_is_no_density_fails(model, total):
     assert total in fit([1, 2, 2, 3, 5, 6], model)["reason"]
 
 
-def test_a_kinked_or_narrow_custom_density_is_still_a_density():
-    y = RNG.normal(1e6, 0.01, 30)
+def test_a_kinked_or_narrow_custom_density_is_still_a_density(rng):
+    y = rng.normal(1e6, 0.01, 30)
     assert fit(y, custom("-log(2 * s) - abs(y - 1e6) / s", s=(1, 0)))["status"] == "ok"
 
 
@@ -317,3 +317,23 @@ def test_deletions_that_leave_a_wall_in_place_match_refits(name):
     )
     assert "boundary" in codes(found)
     assert found["scores"]["jic"] == pytest.approx(jic, abs=1e-5)
+
+
+def test_a_varying_size_can_reach_the_poisson_in_one_level(rng):
+    y = np.r_[rng.binomial(6, 0.5, 170), rng.negative_binomial(1, 0.25, 30)]
+    g = np.repeat(["even", "spread"], [170, 30])
+    found = fit(
+        {"y": y, "g": g}, {"family": "negative_binomial", "vary": {"size": "~ g"}}, response="y"
+    )
+
+    def log_likelihood(t):
+        spread = stats.nbinom.logpmf(y[170:], t[1], t[1] / (t[1] + t[0])).sum()
+        return stats.poisson.logpmf(y[:170], t[0]).sum() + spread
+
+    assert found["log_likelihood"] == pytest.approx(climb(log_likelihood, [3, 1])[1], abs=1e-6)
+
+
+def test_curves_that_differ_only_in_their_starts_need_names():
+    other = {**CURVE, "start": {**CURVE["start"], "half": 0.1}}
+    assert "its own name" in refusal(DOSE, [CURVE, other], response="y")[1]
+    assert len(select(DOSE, [CURVE, CURVE], response="y")["models"]) == 1

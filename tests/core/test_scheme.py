@@ -17,8 +17,6 @@ from tests.support import (
     select,
 )
 
-RNG = np.random.default_rng(3)
-
 
 def sample(name, n):
     at = REFERENCES[name].ordinary[0]
@@ -67,8 +65,8 @@ def test_every_family_under_every_scheme_at_once(name):
     assert_same_scores(found, fit(data, model, tolerance=0, **fields))
 
 
-def test_censored_gamma_matches_a_scipy_loop():
-    y, event = RNG.gamma(2, 3, 20), RNG.random(20) < 0.7
+def test_censored_gamma_matches_a_scipy_loop(rng):
+    y, event = rng.gamma(2, 3, 20), rng.random(20) < 0.7
 
     def pointwise(t):
         at = {"a": np.exp(t[0]), "scale": np.exp(t[1])}
@@ -78,8 +76,8 @@ def test_censored_gamma_matches_a_scipy_loop():
     assert_matches(found, refit_loop(pointwise, [1, 1]))
 
 
-def test_rounding_matches_a_scipy_loop():
-    y = (RNG.lognormal(0, 0.8, 20) * 2).round() / 2
+def test_rounding_matches_a_scipy_loop(rng):
+    y = (rng.lognormal(0, 0.8, 20) * 2).round() / 2
     y[0] = 0
 
     def pointwise(t):
@@ -102,8 +100,8 @@ def test_a_very_narrow_interval_is_the_density_times_its_width(name):
     )
 
 
-def test_limits_censor_the_values_at_or_past_them():
-    y = RNG.normal(size=50)
+def test_limits_censor_the_values_at_or_past_them(rng):
+    y = rng.normal(size=50)
     by_limits = select(y, "logistic", censoring={"above": 1, "below": -1})
     data = {
         "a": [None if v <= -1 else min(v, 1) for v in y],
@@ -121,15 +119,15 @@ def test_limits_censor_the_values_at_or_past_them():
     assert by_limits["censoring"] == counts
 
 
-def test_a_far_truncation_keeps_its_digits():
-    excess = RNG.exponential(size=40)
+def test_a_far_truncation_keeps_its_digits(rng):
+    excess = rng.exponential(size=40)
     assert_same_scores(
         fit(excess + 2000, "exponential", truncation={"lower": 2000}), fit(excess, "exponential")
     )
 
 
-def test_values_piled_on_a_truncation_bound_are_pointed_out():
-    y = RNG.normal(size=80)
+def test_values_piled_on_a_truncation_bound_are_pointed_out(rng):
+    y = rng.normal(size=80)
     assert "piled_on_bound" in codes(select(np.maximum(y, -1), "normal", truncation={"lower": -1}))
     assert "piled_on_bound" not in codes(select(y[y > -1], "normal", truncation={"lower": -1}))
 
@@ -158,9 +156,9 @@ def test_huge_weights_do_not_multiply_rounding(tolerance):
     assert scores["jic"] - scores["aic"] + 2 == pytest.approx(penalty, abs=1e-5)
 
 
-def test_groups_match_a_scipy_loop():
-    g, x = np.arange(30) % 6, RNG.normal(size=30)
-    y = RNG.poisson(np.exp(1 + 0.3 * x + RNG.normal(0, 0.3, 6)[g]))
+def test_groups_match_a_scipy_loop(rng):
+    g, x = np.arange(30) % 6, rng.normal(size=30)
+    y = rng.poisson(np.exp(1 + 0.3 * x + rng.normal(0, 0.3, 6)[g]))
     expected = refit_loop(lambda t: stats.poisson.logpmf(y, np.exp(t[0] + t[1] * x)), [1, 0], g)
     found = fit({"y": y, "x": x, "g": g}, {"family": "poisson", "formula": "y ~ ."}, groups="g")
     assert_matches(found, expected)
@@ -237,3 +235,27 @@ def test_an_interval_may_run_past_a_binomial_s_size():
     assert_same_scores(
         fit(data, model, **fields), fit({**data, "b": [1, 2, 3, None]}, model, **fields)
     )
+
+
+def test_a_censored_t_that_collapses_onto_a_few_rows_is_no_maximum():
+    for rng in map(np.random.default_rng, range(25)):
+        a, b, noise = rng.normal(size=(3, 12))
+        data = {"y": 10 + a + noise, "a": a, "b": b, "seen": np.arange(12) < 10}
+        found = fit(data, "student_t", formula="y ~ a + b", censoring={"event": "seen"})
+        if found["status"] == "ok":
+            assert column(found)[3] > 1e-4
+            assert (found["scores"]["jic"] or -np.inf) <= (found["scores"]["cv1"] or np.inf)
+
+
+@pytest.mark.parametrize("name", ["normal", "gamma", "burr"])
+def test_the_coding_of_a_wholly_censored_level_does_not_matter(name, rng):
+    g = np.arange(40) % 4
+    y = rng.weibull(3, 40) * (4 - g)
+    data, fields = {"y": y, "g": g, "seen": g > 0}, {"censoring": {"event": "seen"}}
+    contrasts, means = (
+        fit(data, name, formula=own, predict={"data": {"g": [0, 1]}}, **fields)
+        for own in ("y ~ factor(g)", "y ~ 0 + factor(g)")
+    )
+    assert_same_scores(means, contrasts)
+    endless, finite = (row["mean"]["estimate"] for row in means["predictions"]["rows"])
+    assert (endless, finite) == (None, pytest.approx(y[g == 1].mean(), rel=0.1))

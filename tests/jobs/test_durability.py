@@ -10,7 +10,7 @@ from jackfit.schemas.studies import STUDIES
 from tests.servers import Server, until
 from tests.support import simulate
 
-STUDY = {**STUDIES["poster"].request, "trials": 20_000}
+STUDY = {**STUDIES["poster"].request, "trials": 10_000}
 ONE_LONG_CHUNK = {**STUDY, "sample_sizes": [50_000], "trials": 2, "tolerance": 0}
 
 
@@ -26,25 +26,25 @@ def test_the_number_of_workers_does_not_matter(tmp_path, expected, workers):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_job_resumes_after_its_server_stops(tmp_path, expected, how):
+def test_a_job_resumes_after_its_server_stops(tmp_path, gate, expected, how):
     # Only a killed server may leave its job to wait for the lease.
-    with Server(tmp_path, lease_seconds=1 if how == signal.SIGKILL else 600) as server:
-        location = server.submit(STUDY)
-        done = server.progressed(location)
-        assert done < 60_000
+    lease = 1 if how == signal.SIGKILL else 600
+    with Server(tmp_path, gate.command, lease_seconds=lease) as server:
+        done = gate.advance(server, location := server.submit(STUDY))
         server.stop(how)
         assert server.start().job(location)["progress"]["done"] >= done
+        gate.open.touch()
         assert server.result(location) == expected
         assert len(list((tmp_path / "data" / "scratch").iterdir())) == 1
     assert "Traceback" not in server.log.read_text()
 
 
-def test_a_job_survives_its_workers(tmp_path, expected):
-    with Server(tmp_path) as server:
-        location = server.submit(STUDY)
-        server.progressed(location)
+def test_a_job_survives_its_workers(tmp_path, gate, expected):
+    with Server(tmp_path, gate.command) as server:
+        gate.advance(server, location := server.submit(STUDY))
         for worker in server.job_workers():
             worker.kill()
+        gate.open.touch()
         assert server.result(location) == expected
 
 
@@ -65,16 +65,9 @@ def test_cancel_frees_the_workers(tmp_path):
         assert server.job(location)["status"] == "cancelled"
 
 
-def test_a_chunk_that_always_crashes_fails_its_job(tmp_path):
-    def kill_the_busy():
-        for worker in server.job_workers():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if worker.cpu_times().user > 2:
-                    worker.kill()
-        return server.job(location)["status"] == "failed"
-
-    with Server(tmp_path, workers=1) as server:
-        location = server.submit(ONE_LONG_CHUNK)
-        until(kill_the_busy, 120, 0.1)
-        assert "failed 5 times" in server.job(location)["error"]["detail"]
+def test_a_chunk_that_always_crashes_fails_its_job(tmp_path, gate):
+    gate.crash.touch()
+    with Server(tmp_path, gate.command, workers=1) as server:
+        assert "failed 5 times" in server.ended(server.submit(STUDY))["error"]["detail"]
+        gate.open.touch()
         assert server.result(server.submit({**STUDY, "trials": 10}))["trials"] == 10

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from jackfit.schemas.studies import STUDIES
-from tests.servers import Server
+from tests.servers import Server, until
 from tests.support import simulate
 
 STUDY = {**STUDIES["nested"].request, "trials": 4000}
@@ -38,6 +38,7 @@ def test_nothing_acknowledged_is_lost_or_counted_twice(tmp_path):
     with Server(tmp_path, lease_seconds=1) as server:
         (caller := threading.Thread(target=keep_busy)).start()
         try:
+            until(lambda: jobs)
             for _ in range(int(os.environ.get("FAULTS", 6))):
                 time.sleep(rng.uniform(0.3, 3))
                 if rng.random() < 0.4:
@@ -50,7 +51,6 @@ def test_nothing_acknowledged_is_lost_or_counted_twice(tmp_path):
             stop.set()
             caller.join()
         expected = simulate(**STUDY)
-        assert jobs
         assert all(server.result(location) == expected for location in jobs)
         assert len(server.http.get("/v1/jobs?limit=1000").json()["jobs"]) <= len(jobs) + 1
         listed = {

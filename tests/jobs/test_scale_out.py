@@ -14,13 +14,7 @@ from tests.support import select, simulate
 STUDY = {**STUDIES["poster"].request, "trials": 25_000}
 
 
-def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
-    def goes_on(server):
-        before = server.job(location)["progress"]["done"]
-        until(lambda: server.job(location)["progress"]["done"] > before or dask.admit_one())
-        progress = server.job(location)["progress"]
-        assert progress["done"] < progress["total"], "the study ended too early to test anything"
-
+def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres, gate):
     with Dask(tmp_path) as dask:
         shared = {
             "database_url": postgres.new_database(),
@@ -30,16 +24,16 @@ def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
         }
         with Server(tmp_path, data_dir=tmp_path / "a", **shared) as owner:
             location = owner.submit(STUDY)
-            goes_on(owner)
+            gate.advance(owner, location)
             with Server(tmp_path, data_dir=tmp_path / "b", **shared) as other:
                 owner.stop(signal.SIGKILL)
-                goes_on(other)
+                gate.advance(other, location)
                 dask.workers[0].kill()
-                goes_on(other)
+                gate.advance(other, location)
                 dask.stop()
                 until(lambda: other.http.get("/readyz").json()["dask"] == "down")
                 dask.start()
-                goes_on(other)
+                gate.advance(other, location)
                 postgres.stop()
                 assert (
                     other.http.get("/readyz").status_code
@@ -50,8 +44,8 @@ def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
                     "/v1/selections", json={"data": [1, 2.5, 4], "models": "normal"}
                 ).is_success
                 postgres.start()
-                goes_on(other)
-                dask.admit_all()
+                gate.advance(other, location)
+                gate.open.touch()
                 assert other.result(location) == simulate(**STUDY)
 
                 dataset = other.http.post("/v1/datasets", content=b"y\n1\n2.5\n4\n9\n").json()["id"]
@@ -61,7 +55,7 @@ def test_a_study_survives_the_loss_of_each_part(tmp_path, postgres):
                 assert other.result(reply.headers["location"]) == select([1, 2.5, 4, 9])
 
 
-def test_a_stranger_s_certificate_is_refused(tmp_path):
+def test_a_stranger_s_certificate_is_refused(tmp_path, gate):
     (stranger := tmp_path / "stranger").mkdir()
     with Dask(tmp_path) as dask:
         settings = (

@@ -213,8 +213,8 @@ def test_goodness_of_fit_statistics_are_scipy_s():
     )
 
 
-def test_a_winner_that_fits_badly_is_flagged():
-    y = np.r_[RNG.normal(0, 1, 60), RNG.normal(9, 1, 60)]
+def test_a_winner_that_fits_badly_is_flagged(rng):
+    y = np.r_[rng.normal(0, 1, 60), rng.normal(9, 1, 60)]
     assert "poor_fit" in codes(select(y, ["normal", "logistic"], include="goodness_of_fit"))
     assert "no_p_value" in codes(
         select(
@@ -362,3 +362,12 @@ def test_jic2_needs_three_groups():
         ]
         is None
     )
+
+
+def test_a_cell_that_the_data_lack_has_no_prediction():
+    data = {"y": Y, "a": ["p", "p", "q"] * 10, "b": ["u", "v", "u"] * 10}
+    new = {"data": {"a": ["q", "q"], "b": ["u", "v"]}}
+    found = fit(data, "normal", formula="y ~ a * b", predict=new)
+    means = [row["mean"]["estimate"] for row in found["predictions"]["rows"]]
+    assert means == [pytest.approx(Y[2::3].mean()), None]
+    assert "new row 2:" in messages(found)

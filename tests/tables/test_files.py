@@ -101,6 +101,21 @@ def test_encodings_and_line_ends(encoding, end):
     assert read(delimited(cells("decimal comma"), ";", end).encode(encoding)) == CLEAN
 
 
+def test_a_label_merged_down_its_rows_holds_for_each():
+    book = openpyxl.Workbook()
+    for row in (["site", "v"], ["A", 1], [None, 2], [None, 3], ["B", 4], [None, 5]):
+        book.active.append(row)
+    for cells in ("A2:A4", "A5:A6"):
+        book.active.merge_cells(cells)
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()) == {"site": list("AAABB"), "v": [1, 2, 3, 4, 5]}
+
+
+def test_a_bare_number_among_percentages_is_named():
+    problem = table("k,share\na,12%\nb,15\nc,0\nd,11%\n").columns["share"].problem
+    assert "row 2 (line 3) has no percent sign" in problem
+
+
 def test_other_formats():
     frame, file = pl.DataFrame(CLEAN), io.BytesIO()
     frame.write_parquet(file)

@@ -99,9 +99,11 @@ def test_a_study_shows_its_progress_and_can_be_stopped(page, http):
     bar = page.get_by_role("progressbar")
     expect(bar).not_to_have_attribute("value", bar.get_attribute("value"))
     look(page, "progress")
+    job = page.url.partition("/ui/")[2].partition("?")[0]
+    assert http.get(f"/v1/{job}").json()["status"] == "running"
     page.get_by_role("button", name="Stop and delete").click()
     expect(bar).to_have_count(0)
-    assert http.get("/v1/jobs?status=running").json()["jobs"] == []
+    assert http.get(f"/v1/{job}").status_code == 404
 
 
 def test_a_study_ends_in_its_report(page):

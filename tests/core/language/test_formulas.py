@@ -46,6 +46,9 @@ def design(text):
         "f / a",
         "f:g - 1",
         "a * f * g",
+        "b:I(a > 3)",
+        "I(a > 3) - 1",
+        "b * I(a > 3)",
     ],
 )
 def test_designs_span_what_patsy_spans(text):
@@ -93,6 +96,8 @@ def test_an_offset_and_backticks():
         ("y ~ poly(a, 1e9)", "whole number"),
         ("y ~ poly(a, 200):poly(b, 200)", "JACKFIT_MAX_PARAMETERS"),
         ("y ~ (" + "+".join(f"I(a^{k})" for k in range(30)) + ")^30", "over 300 terms"),
+        ("y ~ poly(a, b, degree = 2)", "takes one variable"),
+        ("y ~ I(a > 1 & b > 1)", "multiply the comparisons"),
     ],
 )
 def test_refusals_name_the_cause(formula, cause):
