@@ -1,6 +1,7 @@
 """Candidates that are fitted as one batch get the answers that each gets alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 
@@ -55,7 +56,7 @@ def test_nested_regressions_match_statsmodels():
     data = table(300)
     models = [{"family": "poisson", "formula": own, "name": own} for own in FORMULAS[:3]]
     for found in select(data, models)["models"]:
-        theirs = sm.formula.poisson(found["name"], {**data, "b": data["b"] - 1e6}).fit(disp=0)
+        theirs = sm.formula.poisson(found["name"], pd.DataFrame(data).assign(b=data["b"] - 1e6)).fit(disp=0)
         assert found["scores"]["aic"] == pytest.approx(theirs.aic, abs=1e-6)
 
 
