@@ -1,6 +1,7 @@
 """Ten candidates with all ten criteria, against one fit of each by scipy or statsmodels."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import statsmodels.api as sm
@@ -92,6 +93,25 @@ def regressions(server):
                 )
 
 
+def many_levels(server):
+    def draw(levels, n, rng):
+        x, g = rng.normal(size=n), rng.integers(0, levels, n)
+        trend = 0.4 * x + rng.normal(0, 0.4, levels)[g]
+        return {"y": rng.binomial(1, 1 / (1 + np.exp(-trend))), "x": x, "g": g}
+
+    def peer(data):
+        x = np.c_[np.eye(data["g"].max() + 1)[data["g"]], data["x"]]
+        return sm.GLM(data["y"], x, sm.families.Binomial()).fit().aic
+
+    request = {"models": "binomial", "formula": "y ~ factor(g) + x"}
+    for levels, n in product((20, 50, 100), (10_000, 100_000)):
+        ours, theirs, last = race(server, partial(draw, levels, n), request, peer)
+        remark = f"{last['models'][0]['accuracy']['refitted']} refitted"
+        yield Row(
+            f"logistic regression, {levels} levels", n, ours, "statsmodels", theirs, None, remark
+        )
+
+
 def million_rows(server):
     for n in (100_000, 1_000_000):
         with peak_memory(server) as peak:
@@ -102,4 +122,4 @@ def million_rows(server):
         )
 
 
-SUITES = (distributions, regressions, million_rows)
+SUITES = (distributions, regressions, many_levels, million_rows)

@@ -56,7 +56,9 @@ def test_nested_regressions_match_statsmodels():
     data = table(300)
     models = [{"family": "poisson", "formula": own, "name": own} for own in FORMULAS[:3]]
     for found in select(data, models)["models"]:
-        theirs = sm.formula.poisson(found["name"], pd.DataFrame(data).assign(b=data["b"] - 1e6)).fit(disp=0)
+        theirs = sm.formula.poisson(
+            found["name"], pd.DataFrame(data).assign(b=data["b"] - 1e6)
+        ).fit(disp=0)
         assert found["scores"]["aic"] == pytest.approx(theirs.aic, abs=1e-6)
 
 

@@ -52,7 +52,8 @@ def spool_in(root: Path) -> Iterator[Spool]:
     try:
         yield spool
     finally:
-        shutil.rmtree(spool.folder, ignore_errors=True)
+        if spool.folder.exists():
+            shutil.rmtree(spool.folder, ignore_errors=True)
 
 
 def content(parcel: Parcel) -> bytes:
