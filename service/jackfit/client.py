@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -167,7 +168,7 @@ class Client:
         self._send("DELETE", f"jobs/{_segment(job)}")
 
     def upload(self, path: str | os.PathLike[str], **options: Any) -> Dataset:
-        """The options are sheet, encoding, delimiter, decimal, header and skip."""
+        """The options are sheet, encoding, delimiter, decimal, missing, header and skip."""
         params, headers = (
             {"name": Path(path).name, **options},
             {"Content-Type": "application/octet-stream"},
@@ -278,6 +279,8 @@ def _json(request: Mapping[str, Any]) -> BytesIO:
     """As a stream: httpx copies the rest of a bytes body at every write, in quadratic time."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, timedelta):
+            return value.total_seconds()
         if hasattr(value, "model_dump"):
             return value.model_dump(exclude_unset=True)
         return (

@@ -77,3 +77,20 @@ def test_exit_codes(file):
     assert jackfit("select", file, "-r", "y", "-m", "beta").returncode == 3
     assert jackfit("jobs", "--url", f"http://127.0.0.1:{free_port()}").returncode == 1
     assert "JACKFIT_WORKERS" in jackfit("serve", "--workers", 0).stderr
+
+
+def test_a_report_never_overwrites_the_data(file):
+    before = file.read_bytes()
+    assert jackfit("select", file, "-r", "y", "--report", file).returncode == 2
+    assert file.read_bytes() == before
+
+
+def test_predictions_are_printed():
+    run = jackfit("select", "-", "-m", "normal", "--set", "predict={}", input="1.5\n2\n4\n6.5\n")
+    assert "3.5 ± 1.1" in run.stdout
+
+
+def test_a_busy_port_is_a_failure(server, tmp_path):
+    assert (
+        jackfit("serve", "--port", server.settings["port"], "--data-dir", tmp_path).returncode == 1
+    )

@@ -337,3 +337,64 @@ def test_curves_that_differ_only_in_their_starts_need_names():
     other = {**CURVE, "start": {**CURVE["start"], "half": 0.1}}
     assert "its own name" in refusal(DOSE, [CURVE, other], response="y")[1]
     assert len(select(DOSE, [CURVE, CURVE], response="y")["models"]) == 1
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [
+        "top / (1 + (e / dose)^h)",
+        "top / (1 + exp(-h * (log(dose) - log(e))))",
+        "top * plogis(h * log(dose / e))",
+        "top / (1 + (dose / e)^-h)",
+    ],
+)
+def test_a_control_at_a_dose_of_zero_in_any_spelling(curve):
+    dose = np.repeat([0, 1, 3, 10, 30, 100], 2)
+    y = np.array([2, -1, 8, 11, 24, 21, 52, 48, 73, 77, 90, 93])
+    model = {"family": "normal", "curve": curve, "start": {"top": 100, "e": 10, "h": 1}}
+    theirs, _ = optimize.curve_fit(
+        lambda d, top, e, h: top * d**h / (e**h + d**h), dose, y, [100, 10, 1]
+    )
+    assert column(fit({"y": y, "dose": dose}, model, response="y"))[:3] == pytest.approx(
+        theirs, 1e-5
+    )
+
+
+@pytest.mark.parametrize("power", [0.4, 1, 3])
+def test_a_heavy_tailed_count_written_with_lgamma_is_a_density(power, rng):
+    y = np.minimum(stats.yulesimon.rvs(power, size=40, random_state=rng), 20_000)
+    model = {
+        "family": "custom",
+        "log_density": "log(r) + lgamma(y) + lgamma(r + 1) - lgamma(y + r + 1)",
+        "parameters": {"r": {"start": 1, "lower": 0}},
+        "support": {"lower": 1, "discrete": True},
+    }
+    _, best = climb(lambda r: stats.yulesimon.logpmf(y, r[0]).sum(), [1])
+    assert fit(y, model)["log_likelihood"] == pytest.approx(best, abs=1e-6)
+
+
+def test_custom_densities_that_end_at_a_column_or_in_a_spike(rng):
+    size = rng.integers(5, 60, 30)
+    counts, shares = rng.binomial(size, 0.7), np.minimum(rng.beta(0.3, 0.2, 60), 1 - 1e-12)
+    binomial = {
+        "log_density": "lgamma(n + 1) - lgamma(y + 1) - lgamma(n - y + 1)"
+        " + y * log(p) + (n - y) * log(1 - p)",
+        "parameters": {"p": {"start": 0.5, "lower": 0, "upper": 1}},
+        "support": {"lower": 0, "discrete": True},
+    }
+    beta = {
+        "log_density": "(a - 1) * log(y) + (b - 1) * log(1 - y)"
+        " + lgamma(a + b) - lgamma(a) - lgamma(b)",
+        "parameters": {name: {"start": 1, "lower": 0} for name in "ab"},
+        "support": {"lower": 0, "upper": 1},
+    }
+    for data, written, expected in (
+        (
+            {"y": counts, "n": size},
+            binomial,
+            stats.binom.logpmf(counts, size, counts.sum() / size.sum()),
+        ),
+        (shares, beta, stats.beta.logpdf(shares, *stats.beta.fit(shares, floc=0, fscale=1))),
+    ):
+        found = fit(data, {"family": "custom", **written}, response="y")
+        assert found["log_likelihood"] == pytest.approx(expected.sum(), abs=1e-6)

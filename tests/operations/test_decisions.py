@@ -371,3 +371,35 @@ def test_a_cell_that_the_data_lack_has_no_prediction():
     means = [row["mean"]["estimate"] for row in found["predictions"]["rows"]]
     assert means == [pytest.approx(Y[2::3].mean()), None]
     assert "new row 2:" in messages(found)
+
+
+@pytest.mark.parametrize("mean", [760, 5000])
+def test_quantiles_of_a_negative_binomial_at_a_large_poisson(mean):
+    found = fit(mean + np.arange(-2, 3), "negative_binomial", predict={"quantiles": [0.5, 0.95]})
+    quantiles = [own["estimate"] for own in found["predictions"]["rows"][0]["quantiles"]]
+    assert quantiles == stats.poisson.ppf([0.5, 0.95], mean).tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "sign"),
+    [
+        ("generalized_pareto", -1),
+        ("gev", -1),
+        ("generalized_gamma", -1),
+        ("pearson3", 1),
+        ("skew_normal", 1),
+    ],
+)
+def test_the_scipy_arguments_keep_every_value_inside_a_wall(name, sign):
+    for rng in map(np.random.default_rng, range(8)):
+        found = fit(y := (30 + sign * 3 * rng.gamma(0.4, size=40)).round(3), name)
+        own = getattr(stats, found["scipy"]["name"])(**found["scipy"]["arguments"])
+        assert "boundary" in codes(found)
+        assert own.logpdf(y).sum() == pytest.approx(found["log_likelihood"], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_censoring_does_not_hide_a_bad_fit(seed):
+    y = np.r_[np.linspace(9, 11, 6), np.linspace(890, 910, 6), np.full(68, 1000)]
+    fields = {"censoring": {"above": 1000}, "include": "goodness_of_fit", "seed": seed}
+    assert fit(y, "weibull", **fields)["goodness_of_fit"]["p_value"] < 0.05

@@ -98,3 +98,10 @@ def test_what_cannot_work_is_refused_when_it_is_planned(change, pointer, cause):
     with pytest.raises(InvalidInput, match=cause.replace("(", r"\(")) as caught:
         requests.plan(encoded(EXAMPLE | change), Limits(), "simulation")
     assert caught.value.faults[0][0] == pointer
+
+
+def test_a_draw_never_rounds_out_of_its_own_support():
+    truth = {"family": "beta", "parameters": {"mean": 0.9, "precision": 1}}
+    request = {"truth": truth, "models": ["beta", "normal"], "sample_sizes": 100, "trials": 50}
+    (result,) = simulate(**request, criteria="aic", seed=7)["results"]
+    assert result["counts"]["aic"] == {"beta": 50, "normal": 0}

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import timedelta
 from itertools import product
 
 import numpy as np
@@ -116,6 +117,14 @@ def test_a_bare_number_among_percentages_is_named():
     assert "row 2 (line 3) has no percent sign" in problem
 
 
+def test_durations_are_seconds_and_nested_columns_are_skipped():
+    took = [timedelta(minutes=2), timedelta(seconds=1.5)]
+    pl.DataFrame({"took": took, "tags": [["a"], ["b", "c"]]}).write_parquet(file := io.BytesIO())
+    assert read(file.getvalue()) == {"took": [120, 1.5]}
+    assert "'tags'" in table(file.getvalue()).contents().warnings[0].message
+    assert read(workbook(data=[["took"], *zip(took)])) == {"took": [120, 1.5]}
+
+
 def test_other_formats():
     frame, file = pl.DataFrame(CLEAN), io.BytesIO()
     frame.write_parquet(file)
@@ -147,6 +156,22 @@ def test_other_formats():
         ("k,v\na,1\nb,2.5\nTotal,3.5\n", {}, {"k": ["a", "b"], "v": [1, 2.5]}),
         ("a,b\n12%,TRUE\n5 %,false\n", {}, {"a": [0.12, 0.05], "b": [1, 0]}),
         ('a,b\n"two\nlines",1\n5" pipe,2\n', {}, {"a": ["two\nlines", '5" pipe'], "b": [1, 2]}),
+        ("```csv\nx,y\n1.5,2\n2.5,3\n```\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
+        ('```json\n{"a": [1.5, 2]}\n```', {}, {"a": [1.5, 2]}),
+        ('{"a": 1.5}\r\n{"a": 2}\r\n', {}, {"a": [1.5, 2]}),
+        ("  x   y\n1 0 1.5\n2 1 2.25\n", {}, {"V1": [1, 2], "x": [0, 1], "y": [1.5, 2.25]}),
+        ("a,b\n.,2\n3,.\n5,6\n", {"missing": "."}, {"a": [None, 3, 5], "b": [2, None, 6]}),
+        (
+            "k,Sales,\n,2023,2024\na,1,2\nb,3,5\n",
+            {},
+            {"k": ["a", "b"], "Sales 2023": [1, 3], "Sales 2024": [2, 5]},
+        ),
+        (
+            "k,v\na,1.5\nb,2.5\nc,3.7\nd,4.1\nRazem,11.8\n",
+            {},
+            {"k": list("abcd"), "v": [1.5, 2.5, 3.7, 4.1]},
+        ),
+        ("k,v\na,1\nb,2\nc,3\nd,4\ne,10\n", {}, {"k": list("abcde"), "v": [1, 2, 3, 4, 10]}),
         ("x y\n1.5 2\n2.5  3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
         ("# x y\n1.5e0 2\n2.5e0 3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
         ("# x,y\n1.5,2\n2.5,3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
@@ -184,6 +209,8 @@ def test_small_files(content, options, expected):
         ('a\n"1,234"\n"2,500"\n', "column 'a', row 1 .line 2. could have a decimal mark"),
         ("a;b\n1.234;7\n2.500;8\n", "'a', row 1 .line 2. could have"),
         ("1,5\n2,5\n", "one number or two"),
+        ("Gewicht, kg\n1,5\n2,25\n", "Line 2 could be one number or two"),
+        ("k,y\na,1.5\nb,2.5\nc,3.7\n\nk,y\ne,50.1\nf,49.2\ng,51.3\n", "set skip to 5"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "Line 4 has more cells"),
         ('a,b\n1,2\n"3,4\n5,6\n', "Line 3 opens a quote"),
         ("A,1.5\nB,2.5\nC,3.5\n", "header or data"),
@@ -193,7 +220,7 @@ def test_small_files(content, options, expected):
         ("x y\n1 200\n2 310\n", "or several"),
         ("a,b\n", "no rows"),
         ("", "no data"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "CSV, TSV"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not UTF-8 text"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),
         (b"PAR1 broken", "not a readable Parquet"),
     ],

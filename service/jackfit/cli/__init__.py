@@ -1,6 +1,7 @@
 """The `jackfit` command. Only argparse loads before the arguments are known, so help is quick."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -57,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     select.add_argument("-f", "--formula", help="for every candidate that has none")
     select.add_argument("--select-by", metavar="CRITERION", help="default bjic")
     reading = select.add_argument_group("for a file that is ambiguous")
-    for option in ("sheet", "encoding", "delimiter", "decimal", "header", "skip"):
+    for option in ("sheet", "encoding", "delimiter", "decimal", "missing", "header", "skip"):
         reading.add_argument(f"--{option}")
 
     simulate = command("simulate", "run a simulation study", shared, fields)
@@ -84,6 +85,8 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> int:
     arguments = _parser().parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the workers, for the same last bits
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     try:
         code: int = import_module("jackfit.cli.commands").run(arguments)
         sys.stdout.flush()

@@ -31,18 +31,29 @@ _MOST_ROWS = 40
 def run(arguments: Namespace) -> int:
     commands = {"select": _select, "simulate": _simulate, "jobs": _jobs, "serve": _serve}
     try:
+        _check_report(arguments)
         return commands[arguments.command](arguments)
     except JackfitError as error:
         document: Problem | None = getattr(error, "problem", None)
         if document is None and (own := problem(error)).status != 500:
             document = own
         say(f"jackfit: {document.explanation() if document else error}", "red", error=True)
+        if document and document.status == 401:
+            say("Pass --key, or set JACKFIT_API_KEY.", "red", error=True)
         return 2 if document and document.status in (404, 409, 413, 422) else 1
     except BrokenPipeError:
         raise
     except OSError as error:
         say(f"jackfit: {error.filename}: {error.strerror}", "red", error=True)
         return 2
+
+
+def _check_report(arguments: Namespace) -> None:
+    given = vars(arguments)
+    report, source = given.get("report"), given.get("file") or given.get("study")
+    with suppress(OSError):
+        if report and source and Path(report).samefile(source):
+            raise InvalidInput(f"The report would overwrite {source}. Give it another name.")
 
 
 def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -88,6 +99,8 @@ def _select(arguments: Namespace) -> int:
     if arguments.model:
         request["models"] = _models(arguments.model)
     options = _given(arguments, *ReadOptions.model_fields)
+    if options.get("delimiter") == r"\t":  # a shell leaves it so
+        options["delimiter"] = "tab"
     content = (
         sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file).read_bytes()
     )
@@ -226,6 +239,10 @@ def _print(arguments: Namespace, answer_json: bytes, report: Callable[[], bytes]
         show_table(table.header, rows)
         if hidden := len(table.rows) - len(rows):
             say(f"and {hidden:,} more, which --csv and --json show", "dim")
+        if predictions := tabular.predictions_table(answer):
+            print()
+            say("Predictions, averaged by weight, with their standard errors.", "bold")
+            show_table(predictions.header, predictions.shown())
         for remark in tabular.remarks(answer)[:_MOST_ROWS]:
             print()
             say(remark, "yellow")

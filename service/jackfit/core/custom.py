@@ -152,7 +152,7 @@ class Custom(Family):
                 if len(totals) == 3
                 else 0
             )
-            if (np.abs(totals[-1] - 1) < allowed).all():
+            if (np.abs(totals[-1] - 1) < allowed + np.minimum(self._unseen(own), 0.1)).all():
                 return
         worst = totals[-1].flat[np.abs(totals[-1] - 1).argmax()]
         raise Unfittable(
@@ -170,6 +170,26 @@ class Custom(Family):
         else:
             last = np.full_like(y, min(y.max() + count // 2, self.support.upper))
             sides = [self._summed(last, at)]
-            if np.isinf(self.support.upper):  # this far out a sum is an integral
-                sides.append(replace(self, spread=last.max())._integral(last + 0.5, at, True, 240))
+            if np.isinf(self.support.upper):
+                goes_on = self._inside(last, at).value > -np.inf
+                sides.append(Jet(np.where(goes_on, self._beyond(last, at), -np.inf)))
         return Jet(np.logaddexp.reduce([side.value for side in sides]))
+
+    def _beyond(self, last: Array, at: Sequence[Jet]) -> Array:
+        """This far out a sum is an integral. Further on lgamma cancels, so a power law ends it."""
+        far = np.full_like(last, max(1e8, 1e3 * last.max()))
+        bounded = replace(self, support=replace(self.support, upper=far.max()))
+        here, there = (self._inside(point, at).value for point in (far, 2 * far))
+        power = np.maximum((here - there) / np.log(2), 1)
+        rest = np.where(here > -np.inf, here + np.log(far / (power - 1)), -np.inf)
+        return np.asarray(np.logaddexp(bounded._integral(last + 0.5, at, True, 480).value, rest))
+
+    def _unseen(self, at: Sequence[Jet]) -> Array | float:
+        """A bound on the mass within rounding of an end, where a density can be infinite."""
+        mass: Array | float = 0.0
+        for end, side in ((self.support.lower, 1), (self.support.upper, -1)):
+            if end and np.isfinite(end) and not self.support.discrete:
+                gap = 4 * np.spacing(abs(end))
+                height = self._inside(np.full((1, 1), end + side * gap), at).value
+                mass = mass + 30 * gap * np.exp(height)
+        return mass

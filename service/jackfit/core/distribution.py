@@ -8,7 +8,7 @@ from scipy import special
 
 from jackfit.core import scheme
 from jackfit.core.arrays import Array
-from jackfit.core.families.base import Family, ScipyForm
+from jackfit.core.families.base import Edge, Family, ScipyForm
 from jackfit.core.jet import Jet
 from jackfit.core.model import Model
 from jackfit.core.numerics import least_reaching, log_total
@@ -147,4 +147,8 @@ class Distribution:
     def in_scipy(self) -> ScipyForm | None:
         if self.transform:
             return None
-        return self.family.in_scipy([self.at[0] + self.origin, *self.at[1:]])
+        family, first = self.family, self.at[0] + self.origin
+        if isinstance(family, Edge):  # or rounding could leave the last value outside its wall
+            size = np.abs(first) + (np.exp(self.at[1]) if family.shifts else 1)
+            first = first - family.side * 1e-14 * size
+        return family.in_scipy([first, *self.at[1:]])

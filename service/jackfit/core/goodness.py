@@ -19,6 +19,7 @@ from jackfit.core.model import Model
 from jackfit.core.observations import Bounds, Observations
 
 _QQ_POINTS = 200
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ def log_tails(model: Model, theta: Array, rng: np.random.Generator) -> tuple[Arr
 
     below, above = tails(upper)
     if (lower < upper).any():
-        share = rng.random(below.shape)
+        starts = tails(lower)
+        share = _spread_evenly(np.exp(starts[0]), np.exp(below), rng)
         below, above = (
             np.logaddexp(np.log(share) + high, np.log1p(-share) + low)
-            for high, low in zip((below, above), tails(lower), strict=True)
+            for high, low in zip((below, above), starts, strict=True)
         )
     # A value on an end of the support has a residual of 0 or 1 by construction, not by misfit.
     least = np.log(0.5 / below.shape[1])
@@ -54,6 +56,15 @@ def log_tails(model: Model, theta: Array, rng: np.random.Generator) -> tuple[Arr
         np.sort(np.where(tail > -np.inf, np.minimum(tail, 0), least)) for tail in (below, above)
     )
     return below, above
+
+
+def _spread_evenly(start: Array, end: Array, rng: np.random.Generator) -> Array:
+    """Where in its interval each residual falls. Each is uniform, and like intervals fill evenly.
+
+    Under heavy censoring the noise of independent draws would drown the data.
+    """
+    ranks = np.argsort(np.where(start < end, start + end, np.inf)).argsort()
+    return np.asarray((rng.random((len(ranks), 1)) + ranks * _GOLDEN) % 1)
 
 
 def statistics(below: Array, above: Array) -> Array:

@@ -198,11 +198,12 @@ def log_beta_tail(a: Array, b: Array, x: Array, rest: Array) -> Array:
     far = (tail < UNDERFLOW) & (x > 0)
     if far.any():
         a, b, x, rest = a[far], b[far], x[far], rest[far]
-        fraction = np.ones_like(x)
+        fraction, odds = np.ones_like(x), x / rest  # in the odds, nothing cancels as x nears 1
         for m in range(30, 0, -1):
-            even = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
-            odd = (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1))
+            even = m * (a + b + m - 1) * odds / ((a + 2 * m - 1) * (a + 2 * m))
+            odd = (a + m - 1) * (b - m) * odds / ((a + 2 * m - 2) * (a + 2 * m - 1))
             fraction = 1 - odd / (1 + even / fraction)
-        leading = a * np.log(x) + b * np.log(rest) - np.log(a) - special.betaln(a, b)
+        log_x = np.where(rest < 0.5, np.log1p(-rest), np.log(x))
+        leading = a * log_x + (b - 1) * np.log(rest) - np.log(a) - special.betaln(a, b)
         result[far] = leading - np.log(fraction)
     return result

@@ -45,6 +45,9 @@ class Source:
         if not np.isfinite(values).all():
             detail = f"These parameters of {self.family.name} do not give finite values."
             raise InvalidInput(detail, f"{self.place}/parameters")
+        if not (support := self.family.support).closed:  # a draw can round onto an open end
+            ends = support.lower, support.upper
+            values = np.clip(values, *np.nextafter(ends, ends[::-1]))
         return values
 
 

@@ -34,5 +34,6 @@ def rendered(answer_json: bytes, figures_json: bytes, form: Form) -> bytes:
         verdict=tabular.verdict(answer),
         remarks=tabular.remarks(answer),
         table=tabular.brief_table(answer),
+        predictions=tabular.predictions_table(answer),
         plots=list(drawn),
     ).encode()

@@ -45,7 +45,7 @@ def _plot(title: str, caption: str, draw: Callable[[Axes], object], left: float 
     with matplotlib.rc_context({**_STYLE, "svg.hashsalt": title}), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of glyphs that the browser, not this font, will draw
         figure = Figure(figsize=(5.2, 3.5))
-        axes = figure.add_axes((left, 0.15, 0.97 - left, 0.82))
+        axes = figure.add_axes((left, 0.15, 0.97 - left, 0.79))
         draw(axes)
         figure.savefig(
             text := io.StringIO(),

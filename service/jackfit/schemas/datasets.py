@@ -18,6 +18,8 @@ class ReadOptions(Request):
     """By default UTF-8, UTF-16 or Windows-1252, as the bytes show."""
     delimiter: Literal[",", ";", "\t", "tab", "|", ":", " ", "space"] | None = None
     decimal: Literal[".", ","] | None = None
+    missing: str | None = Field(None, min_length=1, max_length=40)
+    """One more way in which the file writes a missing value, such as `.` or `-999`."""
     skip: int = Field(0, ge=0, le=10_000)
     """Lines to pass over, where what is above the table is taken for it."""
     header: bool | None = None

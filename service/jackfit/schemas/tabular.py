@@ -116,6 +116,27 @@ def full_table(answer: Mapping[str, Any]) -> Tabular:
     )
 
 
+def predictions_table(answer: Mapping[str, Any]) -> Tabular | None:
+    """The first rows of the average, each with its standard error."""
+
+    def cell(own: Mapping[str, float | None]) -> Cell:
+        value, error = own["estimate"], own["std_error"]
+        return None if value is None else f"{value:.5g}" + (f" ± {error:.2g}" if error else "")
+
+    if not (predictions := answer.get("predictions")):
+        return None
+    first = predictions["rows"][0]
+    header = [f"quantile {own['probability']}" for own in first["quantiles"]]
+    header += [f"P(above {own['threshold']:g})" for own in first["exceedances"]]
+    return Tabular(
+        ["row", "mean", *header],
+        [
+            [k, *map(cell, [row["mean"], *row["quantiles"], *row["exceedances"]])]
+            for k, row in enumerate(predictions["rows"][:50], 1)
+        ],
+    )
+
+
 def remarks(answer: Mapping[str, Any]) -> list[str]:
     """What the verdict leaves out: warnings, and why any candidate failed."""
     found = [own["message"] for own in answer["warnings"] if own["code"] != "close_call"]

@@ -26,6 +26,7 @@ def serve(settings: Settings) -> bool:
     )
     server: uvicorn.Server = uvicorn.Server(config)
     gc.freeze()  # or a full collection, of all that was imported, now and then stalls every caller
-    with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has drained
+    # uvicorn raises the first again once it has drained, and the second if it cannot start.
+    with suppress(KeyboardInterrupt, SystemExit):
         server.run()
     return server.started

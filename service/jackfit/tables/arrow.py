@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jackfit.core.notes import Note
+from jackfit.core.notes import Note, listed
 from jackfit.errors import InvalidInput, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.tables.columns import Table, TypedColumn
@@ -30,10 +30,13 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
         ):
             raise too_large
         # As dictionaries, so that one long string in every row is held once.
-        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=about.schema.names).read()
+        schema = about.schema.to_arrow_schema()
+        leaves = {about.schema.column(k).path for k in range(about.num_columns)}
+        names = [name for name in schema.names if name in leaves]
+        table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names).read(names)
     except (pa.ArrowException, OSError) as error:
         raise InvalidInput(f"This is not a readable Parquet file: {quoted(error)}.") from None
-    if len(set(table.column_names)) < table.num_columns:
+    if len(set(schema.names)) < len(schema.names):
         raise InvalidInput("Two columns have the same name.")
     columns, size = {}, 0
     for name, values in zip(table.column_names, table.columns, strict=True):
@@ -41,6 +44,8 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
             continue
         try:
             series = pl.Series(values)
+            if series.dtype == pl.Duration:
+                series = series.dt.total_seconds(fractional=True)
             if series.dtype.is_numeric() or series.dtype == pl.Boolean:
                 numbers = series.cast(pl.Float64).to_numpy()
                 if not (np.abs(numbers) >= 2**53).any():
@@ -54,7 +59,9 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
         if (size := size + int(text.str.len_bytes().cast(pl.Int64).sum())) > limits.max_body_bytes:
             raise too_large
         columns[name] = read_text(name, text).column
-    return Parsed(columns, [])
+    nested = listed([quoted(name) for name in schema.names if name not in leaves])
+    note = Note("skipped_columns", f"Skipped, as their cells are not single values: {nested}.")
+    return Parsed(columns, [note] if nested else [])
 
 
 def write_arrow(columns: dict[str, TypedColumn], notes: Sequence[Note], path: Path) -> None:

@@ -33,8 +33,8 @@ def decoded(content: bytes, encoding: str | None) -> str:
         raise InvalidInput(f"Unknown encoding {quoted(name)}.") from None
     except ValueError:
         raise InvalidInput(
-            f"This is not {name or 'UTF-8'} text. Set its encoding, or send CSV, TSV, xlsx,"
-            " Parquet or JSON."
+            f"This is not {name or 'UTF-8'} text, xlsx or Parquet. If it is text, set its encoding."
+            " Unpack a compressed file, and save any other as CSV."
         ) from None
 
 
@@ -77,14 +77,16 @@ def _delimiter(lines: list[str], options: ReadOptions) -> str:
         header = next(csv.reader(above[-1:], skipinitialspace=True), [])
         if not any("," in line for line in values) or len(header) == 1 or options.decimal == ",":
             return _NONE
-        if not header and all(re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in values):
+        # As in "Weight, kg": a space after the header's comma, and none after the others.
+        if (not header or ", " in above[-1]) and all(
+            re.fullmatch(r"\s*-?\d+(,\d+)?\s*", line) for line in values
+        ):
             if not all("," in line for line in values):
                 return _NONE
             if options.decimal is None:
                 raise InvalidInput(
-                    "Line 1 could be one number or two. Set decimal"
-                    " to ',' for"
-                    " one column, or delimiter to ',' for two."
+                    f"Line {len(above) + 1} could be one number or two. Set decimal to ',' for one"
+                    " column, or delimiter to ',' for two."
                 )
         return ","
     dialect = (
@@ -97,12 +99,14 @@ def _delimiter(lines: list[str], options: ReadOptions) -> str:
 
 def _is_spaced(lines: list[str]) -> bool:
     """Whether spaces alone part the cells: the same number in each line, numbers among them."""
-    lines = [line.strip() for line in lines if not line.startswith("#")]
+    lines = [line for line in lines if not line.startswith("#")]
+    # R and pandas write no name over their row labels.
+    labelled, lines = bool(lines) and lines[0][0] in ' "', [line.strip() for line in lines]
     if len(lines) < 2 or re.search(r"[;\t|]|,(?!\d)|\D,", "\n".join(lines)):
         return False
     first, *rows = csv.reader(lines, delimiter=" ", skipinitialspace=True)
     width = len(rows[0])
-    named = len(first) == width or (len(first) == width - 1 and lines[0].startswith('"'))
+    named = len(first) == width or (len(first) == width - 1 and labelled)
     if (
         width < 2
         or not named

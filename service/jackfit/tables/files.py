@@ -84,8 +84,12 @@ def _parsed(content: bytes, options: ReadOptions, limits: Limits) -> Parsed:
             "This is an old or a password-protected workbook. Save it as plain xlsx or CSV."
         )
     text = decoded(content, options.encoding)
+    if fenced := re.fullmatch(r"(?s)\s*```\w*\s*?\n(.*)\n```\s*", text):  # as a chat shows it
+        text = fenced[1]
     if not re.match(r'\s*(\{\s*["}]|\[\s*([-\d"{\[\]]|null|true|false))', text):
         return read_delimited(text, options, limits)
+    if re.match(r"\s*\{.*\}[ \r]*\n\{", text):  # JSON Lines
+        text = "[" + ",\n".join(filter(str.strip, text.split("\n"))) + "]"
     data = parse_json(text.encode())
     if isinstance(data, dict) and "data" in data and isinstance(data["data"], dict):
         raise InvalidInput("This JSON is a request, not a table. Send its data alone.")

@@ -15,7 +15,7 @@ from jackfit.tables.text import MISSING, as_numbers
 
 _TOTAL = r"(?i)^((grand |sub-?)?totals?|sum|summe|gesamt):?$"
 _SUMMARY = re.compile(
-    rf"{_TOTAL}|^(all|average|avg|mean|median|s\.?d\.?|std\.?|stdev|min|max|count|n):?$"
+    rf"{_TOTAL}|^(all|average|avg|mean|median|mittelwert|moyenne|promedio|s\.?d\.?|std\.?|stdev|min|max|count|n):?$"
 )
 _REMARK = re.compile(r"(?i)(sources?|notes?|quelle|exported|generated)\b.*:|[*#©†]")
 _LOOKED_AT = 12
@@ -31,7 +31,7 @@ def footer_start(cells: pl.DataFrame, lines: pl.Series) -> int:
         if (
             _is_remark(cells, k, apart)
             or (labelled and apart)
-            or _summarises(cells[: k + 1], labelled)
+            or _summarises(cells[: k + 1], labelled, apart)
         ):
             start = k
         elif not labelled and (any(map(is_number, filled)) or len(filled) > 1):
@@ -66,20 +66,22 @@ def _numbers(cells: pl.DataFrame) -> Iterator[Array]:
                 yield from (as_numbers(column, mark).to_numpy() for mark in (".", ","))
 
 
-def _summarises(cells: pl.DataFrame, labelled: bool) -> bool:
+def _summarises(cells: pl.DataFrame, labelled: bool, apart: bool) -> bool:
     """Whether the last row holds the sum of those above or, if its label says so, their mean."""
     if labelled:
         return any(
             np.isclose([np.nansum(own[:-1]), np.nanmean(own[:-1])], own[-1], rtol=5e-3).any()
             for own in _numbers(cells)
         )
-    # Without a label it takes an exact sum of many values, in every column that has a number there.
-    numbers = [k for k, cell in enumerate(cells.row(-1)) if cell]
-    if len(cells) < 10 or not all(is_number(cells.row(-1)[k]) for k in numbers):
+    # Without a known label it takes an exact sum, in every column that has a number there.
+    numbers = [k for k, cell in enumerate(cells.row(-1)) if cell and is_number(cell)]
+    if not numbers or sum(map(bool, cells.row(-1))) > len(numbers) + 1:
         return False
     head = cells.head(1000)[:-1][:, numbers[0]].cast(pl.Float64, strict=False).drop_nulls()
     last = cells[-1:, numbers[0]].cast(pl.Float64, strict=False)[0]
-    if last is None or (head.abs() >= abs(last)).any() or (head != 0).sum() < 8:
+    if last is None or (head.abs() >= abs(last)).any():
+        return False
+    if (head != 0).sum() < (4 if apart or last % 1 else 8):  # a few whole numbers add up by chance
         return False
     return all(abs(np.nansum(own[:-1]) - own[-1]) < 1e-9 * abs(own[-1]) for own in _numbers(cells))
 

@@ -14,7 +14,7 @@ from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.columns import TypedColumn
 from jackfit.tables.footers import footer_start, totals_within
-from jackfit.tables.headers import find_header, gives_units
+from jackfit.tables.headers import find_header, gives_units, with_years
 from jackfit.tables.text import Decimal, read_text
 
 Row = Sequence[str]
@@ -36,6 +36,8 @@ def read_grid(
 ) -> Parsed:
     """`ragged`: the rows are lines of text, so one with too many cells has been misread."""
     source, notes = iter(rows), list[Note]()
+    if (mark := options.missing) is not None:
+        source = (["NA" if cell.strip() == mark else cell for cell in row] for row in source)
     head = [[cell.strip() for cell in row] for row in islice(source, options.skip + LOOKED_AT)]
     head[: options.skip] = [[]] * options.skip
     start, named = find_header(head, options.header)
@@ -43,7 +45,10 @@ def read_grid(
         notes.append(Note("skipped_lines", f"Skipped {skipped} line(s) above the table."))
     header = list(head[start]) if named else []
     first = start + named
-    if named and len(head) > first + 1 and gives_units(head[first], head[first + 1]):
+    second = head[first : first + 2] if named and len(head) > first + 1 else None
+    if second and (joined := with_years(header, *second)):
+        header, first = joined, first + 1
+    elif second and gives_units(*second):
         notes.append(Note("skipped_lines", f"Skipped line {first + 1}, which gives units."))
         first += 1
     body = head[first:]

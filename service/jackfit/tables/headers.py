@@ -33,6 +33,7 @@ def find_header(head: list[list[str]], has_header: bool | None) -> tuple[int, bo
         if _filled(head[before]) > 2:
             break
         if k > before + 1 and shape.is_heading(head[k]) and shape.has_numbers(head[below]):
+            _check_preamble([head[j] for j in used if j < k], shape, k, len(used))
             start = k
     if has_header is None:
         has_header = shape.is_header(head[start], [head[k] for k in used if k > start])
@@ -41,6 +42,36 @@ def find_header(head: list[list[str]], has_header: bool | None) -> tuple[int, bo
             f"Line {start + 1} could be a header or data. Set header to true or false."
         )
     return start, has_header
+
+
+def _check_preamble(rows: list[list[str]], shape: "_Shape", end: int, lines: int) -> None:
+    """Refuse keys and values that are as much like a table as what follows them."""
+    numbers = sum(any(map(is_number, row)) for row in rows)
+    if numbers >= 3 and (shape.width <= 2 or numbers >= lines - len(rows)):
+        raise InvalidInput(
+            f"The lines above line {end + 1} may be a table of their own. Keep one table in the"
+            f" file, or set skip to {end} for the one that begins there."
+        )
+
+
+def _are_years(cells: list[str]) -> bool:
+    return all(cell.isdecimal() and 1800 < float(cell) < 2200 for cell in cells)
+
+
+def with_years(header: list[str], row: list[str], below: list[str]) -> list[str] | None:
+    """The names, if this row is a second one of the header, with years under a spanning word."""
+    places = [k for k, cell in enumerate(row) if is_number(cell)]
+    years = [row[k] for k in places]
+    spanned = any(not header[k : k + 1] or not header[k] for k in places)
+    if len(years) < 2 or not spanned or not _are_years(years):
+        return None
+    if any(_are_years(below[k : k + 1]) for k in places):
+        return None
+    names, word = [], ""
+    for k, own in enumerate([*header, *[""] * (len(row) - len(header))]):
+        word = own or word
+        names.append(f"{word} {row[k]}" if k in places else own)
+    return names
 
 
 def _filled(row: list[str]) -> int:
@@ -99,7 +130,7 @@ class _Shape:
             and all(map(str.isdecimal, labels))
             and set(np.diff([float(cell) for cell in labels])) == {1}
         ):
-            if 1800 < float(labels[0]) < 2200:
+            if _are_years(labels):
                 return True if words else None
             if labels[0] == "0":
                 return None
@@ -121,7 +152,7 @@ def _is_unlike(cell: str, below: list[str]) -> bool:
     if not cell.isdecimal() or not all(re.fullmatch(r"-?\d+\.\d+", own) for own in below):
         return False
     low, high = min(map(float, below)), max(map(float, below))
-    return (cell == "0" and len(below) >= 10) or not 3 * low - 2 * high <= float(
+    return (cell == "0" and len(below) >= 5) or not 3 * low - 2 * high <= float(
         cell
     ) <= 11 * high - 10 * low
 

@@ -10,7 +10,7 @@ from jackfit.errors import quoted
 from jackfit.tables.columns import TypedColumn
 
 Decimal = Literal[".", ","]
-MISSING = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null"]
+MISSING = ["", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "#NULL!", "NULL", "null"]
 _CURRENCY = r"[$€£¥₹]"
 _SPACES = r"[ '’\u00a0\u2009\u202f]"
 
@@ -92,8 +92,9 @@ def read_text(
             )
         word = distinct.filter(~best.is_finite().fill_null(False))[0]
         advice = (
-            "Correct it, or leave the cell empty if it is missing. If the column holds categories,"
-            " put it inside factor()."
+            "Correct it or, if it is missing, leave the cell empty or read the file with"
+            " missing set"
+            " to that text. If the column holds categories, put it inside factor()."
         )
         return Reading(
             _doubted(name, text, lines, word, f"is not a number like the others. {advice}")

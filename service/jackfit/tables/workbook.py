@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
@@ -114,6 +115,8 @@ def _filled_sheets(book: CalamineWorkbook) -> Iterator[tuple[str, bool]]:
 def _text(cell: object, decimal: str | None) -> str:
     if isinstance(cell, CellError):
         return cell.value
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
     if not isinstance(cell, float):
         return str(cell)
     text = number_label(cell)

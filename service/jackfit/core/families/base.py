@@ -162,6 +162,7 @@ class Edge(Family):
     """
 
     shape: float | None = None  # the working value of the last parameter, for a limit
+    side = 0  # 1 if the values lie above a wall that the first parameter moves, -1 if below
 
     @abstractmethod
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:

@@ -55,7 +55,7 @@ class _Excesses(Family):
 class UniformFromZero(_Excesses, Edge):
     """The limit at shape -1."""
 
-    shape = -1.0
+    shape, side = -1.0, -1
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         return -at[0] + np.where(y[0] * np.exp(-at[0].value) <= 1 + ON_THE_WALL, 0, -np.inf)

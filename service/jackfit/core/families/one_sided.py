@@ -119,7 +119,7 @@ class PowerLaw(LogLocationScale, Edge):
 
     def __init__(self, base: Exponential, spread: float):
         self.base, self.name, self.parameters = base, base.name, base.parameters
-        self.shape, self.spread = base.shape, spread
+        self.shape, self.side, self.spread = base.shape, base.side, spread
 
     def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
         return self.base.softened(y, at, softness) - y[1]

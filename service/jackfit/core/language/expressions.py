@@ -146,13 +146,26 @@ def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
         case Negative(operand):
             return -evaluate(operand, values)
         case Call(function, arguments):
-            return FUNCTIONS[function](*(evaluate(argument, values) for argument in arguments))
+            return _applied(FUNCTIONS[function], *(evaluate(own, values) for own in arguments))
     assert isinstance(node, Chain)
     result = evaluate(node.first, values)
     for sign, operand in node.rest:
         other = evaluate(operand, values)
         if sign in _ARITHMETIC:
-            result = _ARITHMETIC[sign](result, other)
+            result = _applied(_ARITHMETIC[sign], result, other)
         else:
             result = Jet(_COMPARISONS[sign](result.value, other.value).astype(np.float64))
+    return result
+
+
+def _applied(function: Callable[..., Jet], *operands: Jet) -> Jet:
+    """At an infinity, such as the log of a dose of zero, a curve has its limit and stops moving."""
+    result = function(*operands)
+    if result.gradient:
+        for own in (result, *operands):
+            if np.count_nonzero(infinite := np.isinf(own.value)):
+                lost = infinite & ~np.isfinite(
+                    sum(result.gradient.values()) + sum(result.hessian.values())
+                )
+                result = jet.where(lost, Jet(result.value), result)
     return result

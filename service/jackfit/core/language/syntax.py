@@ -76,7 +76,9 @@ class _Parser:
     def fault(self, wanted: str) -> InvalidInput:
         kind, word, column = self.tokens[self.position]
         found = "the end" if kind == "end" else f"{quoted(word)} at character {column}"
-        hint = " Put a column name with spaces in backticks." if kind == "name" else ""
+        hint = (
+            " Put a name with spaces or symbols in backticks." if kind in ("name", "stray") else ""
+        )
         if word == "|":
             hint = (
                 " There are no random effects: for clustered rows, see groups. For 'or', use"
