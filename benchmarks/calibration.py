@@ -19,19 +19,21 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
+def mostly_censored(rng):
+    return np.minimum(rng.weibull(1.5, 150), 0.25), "weibull", {"censoring": {"above": 0.25}}
+
+
 def p_values():
     row("Data", "p <= 0.01", "p <= 0.05", "p <= 0.5")
-    for case in (continuous, counts, censored):
+    for case in (continuous, counts, censored, mostly_censored):
         values = []
         for seed in range(TRIALS):
             data, family, fields = case(np.random.default_rng([2, seed]))
             values.append(
-                fit(data, family, include="goodness_of_fit", seed=seed, **fields)[
-                    "goodness_of_fit"
-                ]["p_value"]
+                fit(data, family, include="goodness_of_fit", **fields)["goodness_of_fit"]["p_value"]
             )
         row(
-            case.__name__,
+            case.__name__.replace("_", " "),
             *(f"{np.mean(np.array(values) <= level):.1%}" for level in (0.01, 0.05, 0.5)),
         )
 

@@ -29,7 +29,7 @@ class Goodness:
     observed: Array  # the residuals at the same ranks
 
 
-def log_tails(model: Model, theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
     """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
     rows, found = model.rows, Distribution.of(model, theta, model.rows, None)
     lower, upper = rows.y - model.family.support.discrete, rows.y
@@ -45,7 +45,7 @@ def log_tails(model: Model, theta: Array, rng: np.random.Generator) -> tuple[Arr
     below, above = tails(upper)
     if (lower < upper).any():
         starts = tails(lower)
-        share = _spread_evenly(np.exp(starts[0]), np.exp(below), rng)
+        share = _spread_evenly(np.exp(starts[0]), np.exp(below), seed)
         below, above = (
             np.logaddexp(np.log(share) + high, np.log1p(-share) + low)
             for high, low in zip((below, above), starts, strict=True)
@@ -58,13 +58,14 @@ def log_tails(model: Model, theta: Array, rng: np.random.Generator) -> tuple[Arr
     return below, above
 
 
-def _spread_evenly(start: Array, end: Array, rng: np.random.Generator) -> Array:
+def _spread_evenly(start: Array, end: Array, seed: int) -> Array:
     """Where in its interval each residual falls. Each is uniform, and like intervals fill evenly.
 
-    Under heavy censoring the noise of independent draws would drown the data.
+    Under heavy censoring the noise of independent draws would drown the data. Resamples share the
+    data's seed, so that the p-value is uniform at any one seed.
     """
     ranks = np.argsort(np.where(start < end, start + end, np.inf)).argsort()
-    return np.asarray((rng.random((len(ranks), 1)) + ranks * _GOLDEN) % 1)
+    return np.asarray((np.random.default_rng(seed).random() + ranks * _GOLDEN) % 1)
 
 
 def statistics(below: Array, above: Array) -> Array:
@@ -79,7 +80,7 @@ def statistics(below: Array, above: Array) -> Array:
 
 
 def goodness(model: Model, theta: Array, seed: int) -> Goodness:
-    below, above = log_tails(model, theta, np.random.default_rng(seed))
+    below, above = log_tails(model, theta, seed)
     n = below.shape[1]
     ranks = np.arange(n)
     if n > _QQ_POINTS:  # evenly spaced on the plot, which keeps the extremes
@@ -121,7 +122,7 @@ def p_values(
         for _, own in models(candidate, _as_recorded(data, y, rng)):
             best = fit(own).best
             for edge in set(best.edge[best.found].tolist()):
-                values = statistics(*log_tails(on_edge(own, edge), best.theta, rng))
+                values = statistics(*log_tails(on_edge(own, edge), best.theta, seed))
                 usable = best.found & (best.edge == edge)
                 beyond += (values[:, usable] >= observed[:, None]).sum(axis=1)
                 count += int(usable.sum())
