@@ -155,3 +155,22 @@ def test_many_levels_need_few_refits(n, levels, rng):
         -2 * stats.poisson.logpmf(y, rest).sum(), abs=1e-4
     )
     assert found["accuracy"]["refitted"] < n / 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sample_of_deletions_corrects_a_wide_regression(seed):
+    rng, n = np.random.default_rng(seed), 9000
+    g = rng.integers(0, 40, n)
+    y = rng.exponential(np.exp(rng.normal(0, 0.4, 40))[g])
+    found, sums, sizes = (
+        fit({"y": y, "g": g}, "exponential", formula="y ~ factor(g)"),
+        np.bincount(g, y)[g],
+        np.bincount(g)[g],
+    )
+    rest, mean = (sums - y) / (sizes - 1), sums / sizes
+    gains = (sizes - 1) * (np.log(mean / rest) + rest / mean - 1)
+    assert found["scores"]["cv1"] == pytest.approx(2 * (np.log(rest) + y / rest).sum(), abs=1e-4)
+    assert found["scores"]["jic"] + 2 * found["log_likelihood"] == pytest.approx(
+        2 * gains.sum(), abs=1e-4
+    )
+    assert found["accuracy"]["refitted"] < 100

@@ -8,6 +8,7 @@ import numpy as np
 
 from jackfit.core.arrays import Array, Mask
 from jackfit.core.curvature import Curvature
+from jackfit.core.deletions.audit import audit
 from jackfit.core.deletions.exact import refit_units
 from jackfit.core.deletions.result import Deletions
 from jackfit.core.deletions.secant import Guess, solve
@@ -16,6 +17,7 @@ from jackfit.core.model import Model
 
 _SAFETY = 3
 _SMALL = 16_000  # units times rows, below which refitting everything is as quick
+_WIDE = 25  # parameters
 _REFIT = 1.5  # passes over the rows
 
 
@@ -25,7 +27,7 @@ def first_order(model: Model, units: int) -> int | None:
     small = _SMALL if model.samples == 1 else _SMALL / 2  # a batch shares the polynomial's overhead
     if not size or units * rows <= small or units < 2 * size + 10:
         return None
-    too_few_for_cubic = units < 1500 + 200 * size
+    too_few_for_cubic = units < 1500 + 200 * min(size, _WIDE)
     return (too_few_for_cubic and _next_order(model, 3, units)) or 3
 
 
@@ -39,9 +41,7 @@ def _next_order(model: Model, order: int, refits: float) -> int | None:
 def by_polynomial(
     model: Model, local: Curvature, wanted: Mask, out: Deletions, tolerance: float, order: int
 ) -> None:
-    guess = solve(
-        model, local, surface(model, local, order), out, tolerance / model.data.copies.sum()
-    )
+    guess = solve(model, local, surface(model, local, order), out, tolerance)
     trusted = (
         (guess.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, out.theta)
     )
@@ -50,6 +50,7 @@ def by_polynomial(
     np.copyto(out.held_out, guess.held_out, where=pending)
 
     signs = [guess.square ** ((order + 1) / 2), guess.change]
+    auditable = model.samples == 1 and model.size >= _WIDE
     unsettled = np.asarray(pending.any(axis=1))
     count = max(2, 500 * min(model.size + 2, 30) // model.rows.count)  # as many as are nearly free
     while True:
@@ -65,7 +66,13 @@ def by_polynomial(
         # How many of the worst would have to go. The bound falls as they do, so expect half.
         left = np.sort(np.nan_to_num(bound[unsettled], nan=np.inf)).cumsum(axis=1)
         needed = int((left > tolerance).sum(axis=1).max())
-        if higher := _next_order(model, order, needed / 2 - 6):
+        higher = _next_order(model, order, needed / 2 - 6)
+        if auditable:
+            otherwise = passes(model, higher) if higher else _REFIT * needed
+            if audit(model, local, bound[0], out, tolerance, otherwise / 2):
+                return None
+            auditable = False
+        if higher:
             return by_polynomial(model, local, wanted, out, tolerance, higher)
         count, chosen = int(np.clip(needed, count, 3 * count)), np.zeros_like(chosen)
 

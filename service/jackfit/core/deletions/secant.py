@@ -36,26 +36,38 @@ class _Point(NamedTuple):
 
 
 def solve(
-    model: Model, local: Curvature, surface: Surface, out: Deletions, tolerance: float
+    model: Model,
+    local: Curvature,
+    surface: Surface,
+    out: Deletions,
+    tolerance: float,
+    only: Indices | None = None,
 ) -> Guess:
-    """`tolerance` is for one unit. Each estimate goes to `out`, unless it has been refitted."""
+    """For all units, or `only` some. Each estimate goes to `out`, unless it has been refitted."""
     samples, size, units = local.pulls.shape
-    figures = np.empty((5, samples, units))
-    for block in blocks(units, max(3 * BLOCK // (samples * (size + 1)), 256)):
-        slope, rate = -local.pulls[..., block], local.stride[:, block]
-        first = _Point(slope * rate[:, None], slope, local.pull[:, block], rate)
-        at, figures[..., block] = _step(model, local, surface, first, block)
+    numbers = np.arange(units) if only is None else only
+    figures, enough = (
+        np.empty((5, samples, len(numbers))),
+        tolerance / (5 * model.data.copies.sum()),
+    )
+    for block in blocks(len(numbers), max(3 * BLOCK // (samples * (size + 1)), 256)):
+        own = block if only is None else only[block]  # a slice copies nothing
+        slope, rate = -local.pulls[..., own], local.stride[:, own]
+        first = _Point(slope * rate[:, None], slope, local.pull[:, own], rate)
+        at, figures[..., block] = _step(model, local, surface, first, own)
         ends, index = at.z, np.arange(block.start, block.stop)
         for _ in range(_ITERATIONS):
-            going = np.flatnonzero((figures[4][:, index] > tolerance / 5).any(axis=0))
+            going = np.flatnonzero((figures[4][:, index] > enough).any(axis=0))
             if not len(going):
                 break
             at, index = _Point(*(part.take(going, axis=-1) for part in at)), index[going]
-            at, figures[..., index] = _step(model, local, surface, at, index)
+            at, figures[..., index] = _step(model, local, surface, at, numbers[index])
             ends[..., index - block.start] = at.z
+        figures[0, :, block] += local.pointwise[:, own]
         theta = local.axes @ ends + local.theta[..., None]
-        np.copyto(out.theta[..., block], theta, where=~out.refitted[:, None, block])
-    figures[0] += local.pointwise
+        if (done := out.refitted[:, None, own]).any():
+            theta = np.where(done, out.theta[..., own], theta)
+        out.theta[..., own] = theta
     return Guess(*figures)
 
 
