@@ -1,10 +1,10 @@
 """From the cells of a sheet or a text file to a table: find its header, and type its columns."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 
 import polars as pl
 
@@ -70,7 +70,22 @@ def read_grid(
 
 
 def _gathered(body: list[list[str]], rest: Iterable[Row], limits: Limits) -> pl.DataFrame:
-    runs: list[tuple[int, list[pl.Series]]] = []  # of rows of one width, each batch laid end to end
+    """In short runs, so that only the finished cells are ever held all at once."""
+    frames = []
+    for width, batches in groupby(_end_to_end(body, rest, limits), operator.itemgetter(0)):
+        columns = [pl.first().gather_every(width, k).alias(str(k)) for k in range(width)]
+        while run := [cells for _, cells in islice(batches, 25)]:
+            frame = pl.concat(run, rechunk=True).to_frame().select(columns)
+            frames.append(frame.select(pl.all().str.strip_chars().replace("", None)))
+    if not frames:
+        raise InvalidInput("The file has a header but no rows.")
+    return pl.concat(frames, how="diagonal")
+
+
+def _end_to_end(
+    body: list[list[str]], rest: Iterable[Row], limits: Limits
+) -> Iterator[tuple[int, pl.Series]]:
+    """Batches of rows, each with the width that its rows were padded to."""
     count, width, batch = 0, 1, list[Row](body)
     while batch:
         lengths = set(map(len, batch))
@@ -82,19 +97,8 @@ def _gathered(body: list[list[str]], rest: Iterable[Row], limits: Limits) -> pl.
             raise TooLarge(limits.refusal("max_body_bytes", "The table's unpacked size in bytes"))
         if lengths != {width}:
             batch = [[*row, *[""] * (width - len(row))] for row in batch]
-        if not runs or runs[-1][0] != width:
-            runs.append((width, []))
-        runs[-1][1].append(pl.Series(reduce(operator.iadd, batch, []), dtype=pl.String))
+        yield width, pl.Series(reduce(operator.iadd, batch, []), dtype=pl.String)
         batch = list(islice(rest, min(20_000 // width + 1, 4000)))
-    if not runs:
-        raise InvalidInput("The file has a header but no rows.")
-    frames = [
-        pl.concat(pieces, rechunk=True)
-        .to_frame()
-        .select(pl.first().gather_every(own, k).alias(str(k)) for k in range(own))
-        for own, pieces in runs
-    ]
-    return pl.concat(frames, how="diagonal").select(pl.all().str.strip_chars().replace("", None))
 
 
 def _without_gaps_and_footer(
