@@ -47,11 +47,10 @@ def within_reach(model: Model, edge: Family, last: Array, found: Mask) -> Mask:
 def try_edges(model: Model, problems: Problems, best: Maxima) -> None:
     """Replace each problem's maximum by the one on an edge, wherever that is higher."""
     last, found = best.theta[:, -1:].sum(axis=1), best.found
+    # Truncation can hide a wall, so that a far shape is no sign of a far likelihood.
+    truncated = scheme.FROM in model.rows.columns
+    hidden = truncated and bool(model.family.edges) and problems is model.whole
     for k, edge in enumerate(model.edges):
-        # Truncation can hide a wall, so that a far shape is no sign of a far likelihood.
-        hidden = (
-            scheme.FROM in model.rows.columns and isinstance(edge, Edge) and problems is model.whole
-        )
         wanted = np.flatnonzero(within_reach(model, edge, last, found) | hidden)
         if len(wanted):
             best.improve(wanted, edge_maxima(model, k, problems[wanted]))

@@ -137,14 +137,11 @@ class _Report:
         finite = np.isfinite(self.theta[:, span])
         values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
         values += origin * mapping[..., 0]
-        if not finite.all():
-            values[np.vecdot(mapping != 0, ~finite[:, None])] = np.nan
+        values[_uses(mapping, ~finite)] = np.nan
         covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.copies)
-        known = ~np.vecdot(
-            mapping != 0, ~np.isfinite(np.diagonal(covariance, axis1=1, axis2=2))[:, None]
-        )
-        covariance = np.where(np.isfinite(covariance), covariance, 0)
-        jackknife = np.where(known, np.sqrt(np.vecdot(mapping @ covariance, mapping)), np.nan)
+        known = np.isfinite(covariance)
+        jackknife = np.sqrt(np.vecdot(mapping @ np.where(known, covariance, 0), mapping))
+        jackknife[_uses(mapping, ~np.diagonal(known, axis1=1, axis2=2))] = np.nan
         return self._with_errors(values, span, mapping, jackknife)
 
     def weights(self, mixture: Mixture) -> Iterator[_Numbers]:
@@ -174,13 +171,10 @@ class _Report:
         )
         jackknife = np.where(self.complete, jackknife, np.nan)
         if not self.a.smooth.all():  # ties can hold a median or an extreme in every deletion
-            model = self.a.model
-            unit = (
-                model.rows.y.std(axis=1, keepdims=True) if model.region.in_units[span.start] else 1
-            )
-            still = jackknife < 1e-7 * unit * np.linalg.norm(mapping, axis=2) / np.sqrt(
-                model.data.n
-            )
+            model, size = self.a.model, np.linalg.norm(mapping, axis=2)
+            if model.region.in_units[span.start]:
+                size = size * model.rows.y.std(axis=1, keepdims=True)
+            still = jackknife < 1e-7 * size / np.sqrt(model.data.n)
             jackknife[still & ~self.a.smooth[:, None]] = np.nan
         if self.determined:
             return values, errors, jackknife
@@ -189,6 +183,11 @@ class _Report:
         )
         gone = np.where(endless, np.nan, 0)
         return values + gone, errors + gone, np.where(loose, np.nan, jackknife + gone)
+
+
+def _uses(mapping: Array, coordinates: Mask) -> Mask:
+    """Which rows of a linear map depend on any of the marked coordinates."""
+    return np.asarray(np.vecdot(mapping != 0, coordinates[:, None]))
 
 
 def _along(directions: Array, span: slice, mapping: Array) -> Mask:

@@ -1,6 +1,6 @@
 """Means, quantiles and exceedance probabilities for new rows, with jackknife standard errors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,16 +108,9 @@ def predict(a: Assessment, candidate: Candidate, question: Question) -> Predicti
         return values
 
     estimates = at(centre, edge)[0]
-    free = np.zeros(estimates.shape, dtype=bool) | _unlike_the_data(
-        a.model, candidate, question, rows
-    )
-    if len(flat := a.local.flat[0].T[a.local.flat[0].any(axis=0)]) and a.smooth[0]:
-        moved = at(centre + flat / np.sqrt(a.model.data.n), edge.repeat(len(flat)))
-        unit = np.where(
-            np.arange(len(estimates)) > len(question.quantiles), 1, np.ptp(a.model.data.y)
-        )
-        free |= (np.abs(moved - estimates) > 1e-6 * unit[:, None]).any(axis=0)
-    estimates[free], notes = np.nan, tuple(_undetermined(free.any(axis=0)))
+    free = _runs_off(a, question, at, estimates)
+    free |= _unlike_the_data(a.model, candidate, question, rows)
+    estimates[free], notes = np.nan, tuple(_undetermined(np.flatnonzero(free.any(axis=0))))
     if not np.isfinite(deletions.gain[0]).all():
         return Predictions(estimates, estimates * np.nan, notes)
     # The deletions that move most are evaluated. The rest move so little that a line will do.
@@ -145,6 +138,18 @@ def predict(a: Assessment, candidate: Candidate, question: Question) -> Predicti
     return Predictions(estimates, np.sqrt(variance), notes)
 
 
+def _runs_off(
+    a: Assessment, question: Question, at: Callable[[Array, Indices], Array], estimates: Array
+) -> Mask:
+    """The estimates that move along a direction in which the likelihood is flat."""
+    flat = a.local.flat[0].T
+    flat = flat[flat.any(axis=1) & a.smooth[0]] / np.sqrt(a.model.data.n)
+    moved = at(a.fit.best.theta[:1] + flat, a.fit.best.edge[:1].repeat(len(flat)))
+    is_probability = np.arange(len(estimates)) > len(question.quantiles)
+    unit = np.where(is_probability, 1, np.ptp(a.model.data.y))[:, None]
+    return np.asarray((np.abs(moved - estimates) > 1e-6 * unit).any(axis=0))
+
+
 def _unlike_the_data(model: Model, candidate: Candidate, question: Question, rows: Rows) -> Mask:
     """New rows that break a dependence for which a term was dropped, as in an empty cell."""
     unlike = np.zeros(question.count, dtype=bool)
@@ -161,13 +166,13 @@ def _unlike_the_data(model: Model, candidate: Candidate, question: Question, row
     return unlike
 
 
-def _undetermined(rows: Mask) -> Iterator[Note]:
-    if rows.any():
+def _undetermined(rows: Indices) -> Iterator[Note]:
+    if len(rows):
+        numbers = listed([str(k + 1) for k in rows])
         yield Note(
             "no_prediction",
-            "The data do not determine a finite prediction for new row"
-            f" {listed([str(k + 1) for k in np.flatnonzero(rows)])}:"
-            " it depends on a coefficient that is infinite or was dropped.",
+            f"The data do not determine a finite prediction for new row {numbers}: it depends on a"
+            " coefficient that is infinite or was dropped.",
         )
 
 

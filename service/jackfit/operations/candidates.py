@@ -52,19 +52,13 @@ def entries_of(
             raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
         reading = Reading(spec, place, reader, response, reserved)
         families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
+        named = spec.name is not None
         unlabelled = spec.model_dump_json(include={"start", "parameters", "support"})
         for family in families:
             whole = reading.candidate(family)
             for candidate in reading.subsets(whole) if spec.subsets else [whole]:
                 entries.append(
-                    Entry(
-                        candidate,
-                        place,
-                        key in SETS,
-                        spec.name is not None,
-                        spec.subsets,
-                        unlabelled,
-                    )
+                    Entry(candidate, place, key in SETS, named, spec.subsets, unlabelled)
                 )
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)
@@ -78,9 +72,8 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
         earlier = seen.setdefault(entry.candidate.name, entry)
         differ = entry.named or earlier.named or entry.unlabelled != earlier.unlabelled
         if earlier is not entry and differ:
-            detail = (
-                f"Two candidates are called {quoted(entry.candidate.name)}. Give each its own name."
-            )
+            name = quoted(entry.candidate.name)
+            detail = f"Two candidates are called {name}. Give each its own name."
             raise InvalidInput(detail, entry.place)
     return [entry for entry in entries if seen[entry.candidate.name] is entry]
 

@@ -17,7 +17,7 @@ from jackfit.core.model import Model
 
 _SAFETY = 3
 _SMALL = 16_000  # units times rows, below which refitting everything is as quick
-_WIDE = 25  # parameters
+_WIDE = 25  # parameters, from which an audit can be the cheapest way to the tolerance
 _REFIT = 1.5  # passes over the rows
 
 

@@ -63,15 +63,9 @@ class SkewNormal(LocationScale):
         # Shape 0 is a stationary point on any data, so start on both sides of it.
         moments = np.arcsin(np.clip(np.sqrt(np.pi / 2) * ratio / np.hypot(1, ratio), -0.98, 0.98))
         starts: list[Start] = []
-        angles = [
-            moments,
-            np.copysign(1.35, ratio),
-            -np.copysign(1.0, ratio),
-            np.copysign(1.0, ratio),
-        ]
-        for angle in angles[
-            : 4 if trend.truncated else 3 if residuals.values.shape[-1] < 40 else 2
-        ]:
+        side = np.copysign(1.0, ratio)
+        count = 4 if trend.truncated else 3 if residuals.values.shape[-1] < 40 else 2
+        for angle in (moments, 1.35 * side, -side, side)[:count]:
             shift = self.standard_mean(angle)
             scale = sd / np.sqrt(1 - shift * shift)
             starts.append((mean - scale * shift, np.log(scale), angle))

@@ -164,8 +164,6 @@ def _applied(function: Callable[..., Jet], *operands: Jet) -> Jet:
     if result.gradient:
         for own in (result, *operands):
             if np.count_nonzero(infinite := np.isinf(own.value)):
-                lost = infinite & ~np.isfinite(
-                    sum(result.gradient.values()) + sum(result.hessian.values())
-                )
-                result = jet.where(lost, Jet(result.value), result)
+                slopes = sum(result.gradient.values()) + sum(result.hessian.values())
+                result = jet.where(infinite & ~np.isfinite(slopes), Jet(result.value), result)
     return result
