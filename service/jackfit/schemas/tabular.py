@@ -121,7 +121,7 @@ def predictions_table(answer: Mapping[str, Any]) -> Tabular | None:
 
     def cell(own: Mapping[str, float | None]) -> Cell:
         value, error = own["estimate"], own["std_error"]
-        return None if value is None else f"{value:.5g}" + (f" ± {error:.2g}" if error else "")
+        return None if value is None else f"{value:.5g}" + (f" ± {error:.5g}" if error else "")
 
     if not (predictions := answer.get("predictions")):
         return None
