@@ -38,12 +38,14 @@ def page(browser, server):
 
 
 def look(page, name):
+    page.wait_for_load_state()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
 
 def upload(page, content):
+    page.wait_for_load_state()  # or the script that submits the form may not have run
     page.set_input_files(
         "input[type=file]", {"name": "mine.csv", "mimeType": "text/csv", "buffer": content}
     )
@@ -89,6 +91,8 @@ def test_an_example(page, example, width):
 def start_study(page, trials):
     page.get_by_role("link", name="scales fitted").click()
     box = page.get_by_label("The request")
+    expect(box).to_be_visible()
+    page.wait_for_load_state()
     box.fill(box.input_value().replace('"trials": 500', f'"trials": {trials}'))
     look(page, "study")
     page.get_by_role("button", name="Start the study").click()
@@ -122,6 +126,8 @@ def test_the_page_and_the_explorer_with_a_key_under_a_prefix(page, tmp_path):
                 expect(page.get_by_role("alert")).to_contain_text("not valid")
         page.get_by_role("button", name="rivers").click()
         page.get_by_role("button", name="Compare models").click()
+        expect(page.locator(".verdict")).to_be_visible()  # until then the page may reload itself
+        page.wait_for_load_state()
         expect(page.locator("#curl")).to_contain_text("/fit/v1/selections")
         assert "s3cret" not in page.content()
         page.context.clear_cookies()
