@@ -16,7 +16,7 @@ from jackfit.core.mixtures import WEIGHT, Mixture
 from jackfit.core.model import Model
 from jackfit.core.observations import Observations
 from jackfit.core.parts import Parts
-from jackfit.core.predictors import Channel, Known, Linear, Predictor
+from jackfit.core.predictors import Channel, Known, Linear, Predictor, fixed_values
 from jackfit.core.refusals import Uneven, seen_response
 from jackfit.core.region import region_of
 from jackfit.core.rows import Rows
@@ -41,7 +41,7 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     for parameter in family.parameters:
         parts.add(candidate, parameter)
     rows = Rows(data.y, (), tuple(parts.designs), tuple(parts.offsets), parts.columns, data.weights)
-    fixed = [p((), rows).value if isinstance(p, Known) else None for p in parts.predictors]
+    fixed = fixed_values(parts.predictors, rows)
     seen = seen_response(candidate, data, fixed)
 
     leading, origin = parts.predictors[0], np.zeros((len(seen.y), 1))
@@ -73,18 +73,7 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
         parts.channels, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
     )
     predictors, channels = tuple(parts.predictors), tuple(parts.channels)
-    model = Model(
-        family,
-        predictors,
-        channels,
-        rows,
-        region,
-        data,
-        origin,
-        seen.jacobian,
-        edges,
-        parts.padding,
-    )
+    model = Model(family, predictors, channels, rows, region, data, origin, seen.jacobian, edges)
     if candidate.components > 1:
         model = _mixed(model, candidate.components, candidate.min_scale_ratio)
     if data.n <= model.size:

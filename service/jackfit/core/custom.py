@@ -143,7 +143,7 @@ class Custom(Family):
         shares = np.linspace(0, 1, _ROWS_CHECKED) if varies else np.array([0.5])
         rows = order[(shares * (len(order) - 1)).astype(np.intp)]
         own = [Jet(value[:1, rows] if value.shape[-1] > 1 else value[:1]) for value in at]
-        totals = []
+        totals, unseen = [], np.minimum(self._unseen(own), 0.1)
         for count in (240, 40_000, 120_001):
             totals.append(np.exp(self._whole(y[:1, rows], own, count).value))
             # A kink or a jump slows the rule down, so allow for what refining it changes.
@@ -152,7 +152,7 @@ class Custom(Family):
                 if len(totals) == 3
                 else 0
             )
-            if (np.abs(totals[-1] - 1) < allowed + np.minimum(self._unseen(own), 0.1)).all():
+            if (np.abs(totals[-1] - 1) < allowed + unseen).all():
                 return
         worst = totals[-1].flat[np.abs(totals[-1] - 1).argmax()]
         raise Unfittable(

@@ -13,7 +13,7 @@ from jackfit.core.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.jet import Jet, Slope
 from jackfit.core.observations import Observations
-from jackfit.core.predictors import Channel, Known, Linear, Predictor
+from jackfit.core.predictors import Channel, Linear, Predictor, fixed_values, padding_of
 from jackfit.core.products import crossed, linear, projected
 from jackfit.core.region import Region
 from jackfit.core.rows import Problems, Rows
@@ -45,13 +45,18 @@ class Model:
     origin: Array  # (samples, 1), taken from y so that a far location keeps its digits
     jacobian: Array | None  # of a transformed response, for each row
     edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
-    padding: Mask | None = None  # (samples, first channel): coordinates that a sibling lacks
     softness: float = 0
     component: "Model | None" = None  # of a mixture, alone
 
     @property
     def size(self) -> int:
         return self.channels[-1].span.stop if self.channels else 0
+
+    @cached_property
+    def padding(self) -> Mask | None:
+        """Of the first channel, if the samples are siblings."""
+        terms = self.channels[0].sibling_terms if self.channels else ()
+        return padding_of(terms) if terms else None
 
     @property
     def n_parameters(self) -> Array | float:
@@ -84,7 +89,7 @@ class Model:
         return self.family.plateau if free else 0.0
 
     def fixed(self, rows: Rows) -> Fixed:
-        return [p((), rows).value if isinstance(p, Known) else None for p in self.predictors]
+        return fixed_values(self.predictors, rows)
 
     def weights(self, problems: Problems) -> Array | None:
         own = self.rows.of_samples(problems.sample).weights

@@ -19,7 +19,7 @@ from jackfit.core.model import Model
 from jackfit.core.notes import Note, no_maximum, notes, uneventful
 from jackfit.core.observations import Observations
 from jackfit.core.predictions import Predictions, Question, predict
-from jackfit.core.refusals import Unbatchable, Uneven
+from jackfit.core.refusals import Unbatchable
 from jackfit.core.resampling import Correction, Resampling
 from jackfit.errors import Unfittable
 
@@ -79,7 +79,7 @@ def outcomes(
     if len(siblings) > 1:
         try:
             a = assess(build(siblings[0], data, siblings), wanted.tolerance)
-        except (Unfittable, Uneven, Unbatchable):
+        except (Unfittable, Unbatchable):
             pass  # each one alone will say why
         else:
             scores = score(a, wanted.criteria, wanted.resampling)

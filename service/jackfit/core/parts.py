@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Mask
+from jackfit.core.arrays import Array
 from jackfit.core.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.families.base import Parameter
 from jackfit.core.frame import Factor
@@ -14,7 +14,7 @@ from jackfit.core.language.formulas import Formula
 from jackfit.core.links import Link
 from jackfit.core.observations import Observations
 from jackfit.core.orthogonal import constant_first, orthogonalise
-from jackfit.core.predictors import Channel, Curve, Known, Linear, Predictor
+from jackfit.core.predictors import Channel, Curve, Known, Linear, Predictor, padding_of
 from jackfit.core.refusals import Unbatchable, Uneven, refuse
 from jackfit.errors import Unfittable, quoted
 
@@ -30,7 +30,6 @@ class Parts:
     designs: list[Array | None] = field(default_factory=list)
     offsets: list[Array | None] = field(default_factory=list)
     columns: dict[str, Array] = field(default_factory=dict)
-    padding: Mask | None = None
 
     def add(self, candidate: Candidate, parameter: Parameter) -> None:
         first = not self.predictors
@@ -127,11 +126,10 @@ class Parts:
         """Each sibling's design as a sample of its own, padded with zeros to the widest."""
         designs = [self.data.designer.design(own.formula) for own in self.siblings]
         terms, offset = [design.names for design in designs], designs[0].offset
-        widths = np.array([len(own) for own in terms])
-        padding = np.arange(width := widths.max()) >= widths[:, None]
-        columns = np.zeros((width, len(designs), self.data.y.shape[1]))
+        padding = padding_of(terms)
+        columns = np.zeros((width := padding.shape[1], len(designs), self.data.y.shape[1]))
         for k, design in enumerate(designs):
-            columns[: widths[k], k] = design.columns[:, 0]
+            columns[: len(terms[k]), k] = design.columns[:, 0]
         if not np.isfinite(columns).all() or not np.isfinite(0 if offset is None else offset).all():
             raise Unbatchable
         basis = orthogonalise(columns, True, padding)
@@ -142,4 +140,3 @@ class Parts:
             parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms
         )
         self._channel(channel, basis.columns, offset)
-        self.padding = padding if padding.any() else None

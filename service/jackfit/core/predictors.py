@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.arrays import Array
-from jackfit.core.families.base import Parameter
+from jackfit.core.arrays import Array, Mask
+from jackfit.core.families.base import Fixed, Parameter
 from jackfit.core.frame import Factor
 from jackfit.core.jet import Jet
 from jackfit.core.language.expressions import evaluate
@@ -33,6 +33,12 @@ class Channel:
     def terms_of(self, sample: int) -> Sequence[str | None]:
         """Without any padding. A constant has one, with no name."""
         return self.sibling_terms[sample] if self.sibling_terms else self.terms or [None]
+
+
+def padding_of(sibling_terms: Sequence[list[str]]) -> Mask:
+    """(siblings, coordinates): those of the widest that each one lacks."""
+    widths = np.array([len(own) for own in sibling_terms])
+    return np.asarray(np.arange(widths.max()) >= widths[:, None])
 
 
 @dataclass(frozen=True)
@@ -82,3 +88,7 @@ class Curve:
 
 
 Predictor = Known | Linear | Curve
+
+
+def fixed_values(predictors: Sequence[Predictor], rows: Rows) -> Fixed:
+    return [p((), rows).value if isinstance(p, Known) else None for p in predictors]

@@ -178,9 +178,8 @@ def _coordinates(model: Model, rows: Rows, weights: Array | None, start: Start) 
         target = np.asarray(value)
         if design is not None:
             target = predictor.on_link_scale(np.atleast_2d(target))
-            if not model.channels[
-                predictor.channel
-            ].leading:  # its link may put a bound at infinity
+            if not model.channels[predictor.channel].leading:
+                # Its link may put a start that is on a bound at infinity.
                 target = np.where(np.isinf(target), np.copysign(3, target), target)
             target = least_squares(design, target if offset is None else target - offset, weights)
         parts.append(target)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 import sqlalchemy as sa
 
 from jackfit.store.tables import parts
-from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, opened
+from jackfit.workers.parcels import Parcel, Spool, opened
 
 _PART = 2**20
 
@@ -32,15 +31,7 @@ def pieces(connection: sa.Connection, holder: str, prefix: str) -> Iterator[byte
 
 
 def read(connection: sa.Connection, holder: str, prefix: str, spool: Spool) -> Parcel:
-    held, stream = bytearray(), pieces(connection, holder, prefix)
-    for piece in stream:
-        held += piece
-        if len(held) > IN_MEMORY:
-            path = spool.new_file()
-            with path.open("wb") as file:
-                file.writelines(chain([held], stream))
-            return path
-    return bytes(held)
+    return spool.joined(pieces(connection, holder, prefix))
 
 
 def names(connection: sa.Connection, holder: str, prefix: str) -> list[str]:

@@ -29,10 +29,10 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
             > limits.max_body_bytes
         ):
             raise too_large
-        # As dictionaries, so that one long string in every row is held once.
         schema = about.schema.to_arrow_schema()
         leaves = {about.schema.column(k).path for k in range(about.num_columns)}
         names = [name for name in schema.names if name in leaves]
+        # As dictionaries, so that one long string in every row is held once.
         table = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names).read(names)
     except (pa.ArrowException, OSError) as error:
         raise InvalidInput(f"This is not a readable Parquet file: {quoted(error)}.") from None

@@ -92,9 +92,8 @@ def read_text(
             )
         word = distinct.filter(~best.is_finite().fill_null(False))[0]
         advice = (
-            "Correct it or, if it is missing, leave the cell empty or read the file with"
-            " missing set"
-            " to that text. If the column holds categories, put it inside factor()."
+            "Correct it or, if it is missing, leave the cell empty or read the file with missing"
+            " set to that text. If the column holds categories, put it inside factor()."
         )
         return Reading(
             _doubted(name, text, lines, word, f"is not a number like the others. {advice}")

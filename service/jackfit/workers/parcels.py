@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedReader, BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -25,25 +26,22 @@ class Spool:
         self.folder.mkdir(exist_ok=True)
         return self.folder / uuid4().hex
 
+    def joined(self, pieces: Iterable[bytes]) -> Parcel:
+        """Past what stays in memory, each piece is written as it comes, and so can be freed."""
+        remaining, held, length = iter(pieces), [], 0
+        for piece in remaining:
+            held.append(piece)
+            if (length := length + len(piece)) > IN_MEMORY:
+                with (path := self.new_file()).open("wb") as file:
+                    file.writelines(chain(held, remaining))
+                return path
+        return b"".join(held)
+
     def parcel(self, content: bytes) -> Parcel:
-        if len(content) <= IN_MEMORY:
-            return content
-        path = self.new_file()
-        path.write_bytes(content)
-        return path
+        return self.joined([content])
 
     def pack(self, items: Iterable[object]) -> Parcel:
-        """Past what stays in memory, each item is written as it comes, and so can be freed."""
-        remaining, held = iter(items), b""
-        for item in remaining:
-            held += pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-            if len(held) > IN_MEMORY:
-                with (path := self.new_file()).open("wb") as file:
-                    file.write(held)
-                    for later in remaining:
-                        pickle.dump(later, file, pickle.HIGHEST_PROTOCOL)
-                return path
-        return held
+        return self.joined(pickle.dumps(item, pickle.HIGHEST_PROTOCOL) for item in items)
 
 
 @contextmanager

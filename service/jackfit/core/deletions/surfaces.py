@@ -127,7 +127,7 @@ def _row_by_row(model: Model, local: Curvature, order: int, step: Array) -> list
         (design,), (offset,) = rows.designs, rows.offsets
         assert design is not None
         along = local.axes.swapaxes(1, 2) @ design.transpose(1, 0, 2)
-        variance = np.einsum("spr,spr->sr", along, along) + 1e-300
+        variance = dot(along, along) + 1e-300
         spread = np.sqrt(variance)
         moved = replace(rows, offsets=(moves * spread + (0.0 if offset is None else offset),))
         bends = model.terms(local.theta, moved).hessian.get((0, 0), 0.0) * np.ones_like(moves)
