@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from jackfit.core.criteria import CRITERIA
 from jackfit.core.families import FAMILIES
+from jackfit.core.selection.criteria import CRITERIA
 from jackfit.schemas.candidates import Candidate
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.settings import Settings

@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from jackfit.core.families import FAMILIES
-from tests.core.test_scheme import sample
+from tests.core.model.test_censoring import sample
 from tests.support import (
     assert_same_scores,
     codes,

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from jackfit.core.comparison import Comparison
-from jackfit.core.observations import Observations
-from jackfit.core.outcome import Failure, Outcome
-from jackfit.core.predictions import Predictions, Question
+from jackfit.core.inference.predict import Predictions, Question
+from jackfit.core.model.data import Observations
+from jackfit.core.selection.comparison import Comparison
+from jackfit.core.selection.scoring import Failure, Outcome
 
 Answer = dict[str, Any]
 _TABLES = ("scores", "deltas", "delta_std_errors", "weights")

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from math import ceil
 
-from jackfit.core.candidate import Candidate
-from jackfit.core.criteria import CRITERIA
-from jackfit.core.outcome import Wanted
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.selection.criteria import CRITERIA
+from jackfit.core.selection.scoring import Wanted
 from jackfit.operations import costs
 
 _SECONDS = 4e-3  # of arithmetic in a batch: enough to repay the overhead

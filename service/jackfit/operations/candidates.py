@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from jackfit.core.candidate import Candidate
-from jackfit.core.criteria import CRITERIA
 from jackfit.core.families import FAMILIES, SETS
 from jackfit.core.families.base import Family
-from jackfit.core.language.formulas import least_width
-from jackfit.core.observations import Observations
+from jackfit.core.formula.formulas import least_width
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.data import Observations
+from jackfit.core.selection.criteria import CRITERIA
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations.reader import Reader

@@ -2,8 +2,8 @@
 
 from inspect import getdoc, getmodule
 
-from jackfit.core.criteria import CRITERIA
 from jackfit.core.families import FAMILIES
+from jackfit.core.selection.criteria import CRITERIA
 from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo, ParameterInfo
 
 

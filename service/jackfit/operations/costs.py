@@ -1,7 +1,7 @@
 """Rough running times, which balance work, size chunks and refuse the hopeless."""
 
-from jackfit.core.candidate import Candidate
-from jackfit.core.resampling import INNER_RESAMPLES
+from jackfit.core.inference.resampling import INNER_RESAMPLES
+from jackfit.core.model.candidate import Candidate
 
 GOODNESS_PER_CELL = 1.5e-7
 

@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
-from jackfit.core.arrays import Indices
-from jackfit.core.comparison import Comparison
-from jackfit.core.goodness import p_values, why_no_p_value
-from jackfit.core.influence import winners_without
-from jackfit.core.notes import Note, listed
-from jackfit.core.predictions import Question, averaged
+from jackfit.core.inference.diagnostics import Note, listed
+from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
+from jackfit.core.inference.predict import Question, averaged
+from jackfit.core.numerics.arrays import Indices
+from jackfit.core.selection.comparison import Comparison
+from jackfit.core.selection.flips import winners_without
 from jackfit.errors import quoted
 from jackfit.operations.answers import Answer, predicted
 from jackfit.operations.observations import Observed

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from jackfit.core.arrays import Array
-from jackfit.core.comparison import Comparison
-from jackfit.core.distribution import Distribution
-from jackfit.core.goodness import goodness
-from jackfit.core.model import Model
-from jackfit.core.observations import Observations
-from jackfit.core.outcome import Outcome
-from jackfit.core.predictions import Question, new_rows
-from jackfit.core.samples import Sample
+from jackfit.core.inference.distribution import Distribution
+from jackfit.core.inference.goodness_of_fit import goodness
+from jackfit.core.inference.predict import Question, new_rows
+from jackfit.core.model.data import Observations
+from jackfit.core.model.independent import Model
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.summaries import Sample
+from jackfit.core.selection.comparison import Comparison
+from jackfit.core.selection.scoring import Outcome
 from jackfit.errors import Unfittable
 from jackfit.operations.answers import Answer
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices, Mask
-from jackfit.core.candidate import Candidate
-from jackfit.core.frame import Factor, number_label
-from jackfit.core.notes import Note, listed
-from jackfit.core.observations import Observations
+from jackfit.core.formula.frame import Factor, number_label
+from jackfit.core.inference.diagnostics import Note, listed
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.data import Observations
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput, quoted
 from jackfit.operations.candidates import Entry, columns_read
 from jackfit.operations.records import Record

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jackfit.core.arrays import Array
-from jackfit.core.frame import Column, Factor, subset
-from jackfit.core.language.design import Designer
-from jackfit.core.observations import Bounds
-from jackfit.core.predictions import Question
+from jackfit.core.formula.design import Designer
+from jackfit.core.formula.frame import Column, Factor, subset
+from jackfit.core.inference.predict import Question
+from jackfit.core.model.data import Bounds
+from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations.candidates import Entry, columns_read

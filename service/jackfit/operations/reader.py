@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from jackfit.core.language import expressions
-from jackfit.core.language.formulas import Formula, Sides, expand, read_sides
-from jackfit.core.language.syntax import Node, parse
+from jackfit.core.formula import expressions
+from jackfit.core.formula.formulas import Formula, Sides, expand, read_sides
+from jackfit.core.formula.syntax import Node, parse
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas import candidates as schemas

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.candidate import Candidate, CurveSpec, allowed
-from jackfit.core.custom import Custom, free_parameter
 from jackfit.core.families.base import Edge, Family, Parameter, Support
-from jackfit.core.frame import number_label
-from jackfit.core.language.formulas import Formula, subformulas
-from jackfit.core.language.syntax import Node, names, show
-from jackfit.core.links import LINKS, Link
+from jackfit.core.families.custom import Custom, free_parameter
+from jackfit.core.formula.formulas import Formula, subformulas
+from jackfit.core.formula.frame import number_label
+from jackfit.core.formula.syntax import Node, names, show
+from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
+from jackfit.core.numerics.links import LINKS, Link
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.operations.reader import Reader
 from jackfit.schemas import candidates as schemas

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from jackfit.core.candidate import Candidate
-from jackfit.core.comparison import Comparison
-from jackfit.core.goodness import resamples_for
-from jackfit.core.outcome import Failure, Outcome, Wanted, outcomes
-from jackfit.core.refusals import seen_response
-from jackfit.core.resampling import Resampling
+from jackfit.core.inference.goodness_of_fit import resamples_for
+from jackfit.core.inference.resampling import Resampling
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.refusals import seen_response
+from jackfit.core.selection.comparison import Comparison
+from jackfit.core.selection.scoring import Failure, Outcome, Wanted, outcomes
 from jackfit.errors import Unfittable
 from jackfit.limits import Limits
 from jackfit.operations import costs

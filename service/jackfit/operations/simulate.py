@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from jackfit.core.arrays import blocks
-from jackfit.core.assessment import assess, check_density
-from jackfit.core.building import build, models
-from jackfit.core.candidate import Candidate
-from jackfit.core.custom import Custom
 from jackfit.core.families import FAMILIES
-from jackfit.core.language.syntax import Node, Number
-from jackfit.core.notes import Note
-from jackfit.core.observations import Observations
-from jackfit.core.resampling import Resampling
-from jackfit.core.trials import RESPONSE, Source, Tally, Truth, tally
+from jackfit.core.families.custom import Custom
+from jackfit.core.formula.syntax import Node, Number
+from jackfit.core.inference.diagnostics import Note
+from jackfit.core.inference.fitted import assess, check_density
+from jackfit.core.inference.resampling import Resampling
+from jackfit.core.model.build import build, models
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.data import Observations
+from jackfit.core.numerics.arrays import blocks
+from jackfit.core.selection.study import RESPONSE, Source, Tally, Truth, tally
 from jackfit.errors import InvalidInput, Unfittable, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Indices, Mask
-from jackfit.core.frame import Column, Factor
-from jackfit.core.notes import Note
+from jackfit.core.formula.frame import Column, Factor
+from jackfit.core.inference.diagnostics import Note
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput
 
 

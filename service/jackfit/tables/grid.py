@@ -8,7 +8,7 @@ from itertools import groupby, islice, zip_longest
 
 import polars as pl
 
-from jackfit.core.notes import Note
+from jackfit.core.inference.diagnostics import Note
 from jackfit.errors import InvalidInput, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions

@@ -10,8 +10,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from jackfit.core.frame import number_label
-from jackfit.core.notes import Note, listed
+from jackfit.core.formula.frame import number_label
+from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.errors import InvalidInput, TooLarge, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions

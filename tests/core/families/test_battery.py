@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from jackfit.core.families import FAMILIES
-from jackfit.core.jet import Jet
+from jackfit.core.numerics.jet import Jet
 from tests.core.families.references import REFERENCES
 from tests.support import fit
 

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from jackfit.core.arrays import Array, Mask
-from jackfit.core.jet import Jet
-from jackfit.core.links import IDENTITY, LOG, Link
-from jackfit.core.numerics import differentiated, least_reaching
-from jackfit.core.samples import Sample, Summaries
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.calculus import differentiated, least_reaching
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import IDENTITY, LOG, Link
+from jackfit.core.numerics.summaries import Sample, Summaries
 
 Statistics: TypeAlias = tuple[Array, ...]
 Fixed: TypeAlias = Sequence[Array | None]  # each parameter's working value, where it is fixed

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     Family,
     Fixed,
@@ -20,9 +18,11 @@ from jackfit.core.families.base import (
     Support,
     Trend,
 )
-from jackfit.core.jet import Jet
-from jackfit.core.links import LOG, LOGIT
-from jackfit.core.special import LOG_2PI, log_beta_tail, softplus, stirling
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOG, LOGIT
+from jackfit.core.numerics.special import LOG_2PI, log_beta_tail, softplus, stirling
 
 
 class Beta(Family):

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter, ScipyForm, Start, Statistics, Trend
 from jackfit.core.families.binomial import SIZE, Binomial, Successes
-from jackfit.core.jet import Jet
-from jackfit.core.links import INVERSE, LOG, LOGIT
-from jackfit.core.numerics import log_total
-from jackfit.core.special import scaled_log1p, softplus, stirling
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.calculus import log_total
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import INVERSE, LOG, LOGIT
+from jackfit.core.numerics.special import scaled_log1p, softplus, stirling
 
 
 def _log_rising(a: Jet, count: Array) -> Jet:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array, Mask
 from jackfit.core.families.base import (
     Family,
     Fixed,
@@ -16,9 +15,10 @@ from jackfit.core.families.base import (
     Support,
     Trend,
 )
-from jackfit.core.jet import Jet
-from jackfit.core.links import LOGIT
-from jackfit.core.special import log_beta_tail
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOGIT
+from jackfit.core.numerics.special import log_beta_tail
 
 
 class Successes(Family):

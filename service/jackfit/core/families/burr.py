@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     POSITIVE,
     Fixed,
@@ -19,14 +17,16 @@ from jackfit.core.families.base import (
     Statistics,
     Trend,
 )
+from jackfit.core.families.limits import Exponential, PowerLaw
 from jackfit.core.families.location_scale import LOG_SCALE, POWER
 from jackfit.core.families.loglogistic import Loglogistic
-from jackfit.core.families.one_sided import Exponential, PowerLaw
 from jackfit.core.families.ridge import Ridge
 from jackfit.core.families.weibull import Weibull
-from jackfit.core.jet import Jet
-from jackfit.core.links import LOG, LOG1P_INVERSE
-from jackfit.core.special import log1mexp, scaled_log1p, softplus
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOG, LOG1P_INVERSE
+from jackfit.core.numerics.special import log1mexp, scaled_log1p, softplus
 
 _NEARLY_PARETO = 8.0  # log(1 + 1 / tail)
 _PARAMETERS = (

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
-from jackfit.core.jet import Jet
+from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.jet import Jet
 
 
 class Cauchy(LocationScale):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     NON_NEGATIVE,
     Family,
@@ -15,9 +14,10 @@ from jackfit.core.families.base import (
     Statistics,
     Trend,
 )
-from jackfit.core.jet import Jet
-from jackfit.core.links import LOG
-from jackfit.core.special import log1mexp
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOG
+from jackfit.core.numerics.special import log1mexp
 
 
 def log_above_zero(y: Array) -> Array:

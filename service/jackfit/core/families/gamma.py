@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     MEAN,
     POSITIVE,
@@ -21,9 +20,10 @@ from jackfit.core.families.base import (
     Statistics,
     Trend,
 )
-from jackfit.core.jet import Jet, chain
-from jackfit.core.links import LOG
-from jackfit.core.special import LOG_2PI, log_gamma_tail, stirling_error
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet, chain
+from jackfit.core.numerics.links import LOG
+from jackfit.core.numerics.special import LOG_2PI, log_gamma_tail, stirling_error
 
 
 class Gamma(Family):

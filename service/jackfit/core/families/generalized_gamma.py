@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.limits import Exponential, PowerLaw
 from jackfit.core.families.location_scale import LOC, LocationScale, LogLocationScale
-from jackfit.core.families.one_sided import Exponential, PowerLaw
 from jackfit.core.families.pearson3 import NEARLY_NORMAL, signed_gamma_quantile, signed_gamma_tail
-from jackfit.core.jet import Jet
-from jackfit.core.links import ANGLE, IDENTITY, LOG
-from jackfit.core.special import LOG_2PI, exp_remainder, stirling, stirling_error
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import ANGLE, IDENTITY, LOG
+from jackfit.core.numerics.special import LOG_2PI, exp_remainder, stirling, stirling_error
 
 _PARAMETERS = (
     LOC,

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     NON_NEGATIVE,
     Edge,
@@ -22,11 +20,13 @@ from jackfit.core.families.base import (
 )
 from jackfit.core.families.exponential import log_above_zero
 from jackfit.core.families.gev import TAIL_SHAPE, reduced
+from jackfit.core.families.limits import ON_THE_WALL
 from jackfit.core.families.location_scale import SCALE
-from jackfit.core.families.one_sided import ON_THE_WALL
-from jackfit.core.jet import Jet
-from jackfit.core.samples import Summaries
-from jackfit.core.special import log1mexp, positive_part, scaled_log1p
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log1mexp, positive_part, scaled_log1p
+from jackfit.core.numerics.summaries import Summaries
 
 
 class _Excesses(Family):

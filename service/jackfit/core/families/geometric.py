@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from scipy import special
 
-from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import MEAN, ScipyForm, Statistics
 from jackfit.core.families.poisson import Counts
-from jackfit.core.jet import Jet
-from jackfit.core.special import log1mexp, softplus
+from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log1mexp, softplus
 
 
 class Geometric(Counts):

@@ -6,7 +6,6 @@ log f = -(1 + shape) A - exp(-A) - log scale, with A = log(1 + shape z) / shape.
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     Parameter,
     ScipyForm,
@@ -14,10 +13,11 @@ from jackfit.core.families.base import (
     Trend,
 )
 from jackfit.core.families.gumbel import Gumbel
+from jackfit.core.families.limits import Exponential
 from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
-from jackfit.core.families.one_sided import Exponential
-from jackfit.core.jet import Jet
-from jackfit.core.special import log1p_over
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log1p_over
 
 # Below -1 the likelihood is unbounded. The limit at -1 is an edge, found apart from the climb.
 TAIL_SHAPE = Parameter(

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     NON_NEGATIVE,
     Fixed,
@@ -22,9 +20,11 @@ from jackfit.core.families.base import (
 from jackfit.core.families.exponential import log_above_zero
 from jackfit.core.families.location_scale import LOG_SCALE
 from jackfit.core.families.ridge import Ridge
-from jackfit.core.jet import Jet
-from jackfit.core.links import LOG, LOG1P_INVERSE
-from jackfit.core.special import exp_remainder, log1mexp, log1p_over
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOG, LOG1P_INVERSE
+from jackfit.core.numerics.special import exp_remainder, log1mexp, log1p_over
 
 
 class Gompertz(Ridge):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
-from jackfit.core.jet import Jet
-from jackfit.core.special import log_cloglog
+from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log_cloglog
 
 
 class Gumbel(LocationScale):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     MEAN,
     POSITIVE,
@@ -17,9 +16,10 @@ from jackfit.core.families.base import (
     Statistics,
     Trend,
 )
-from jackfit.core.jet import Jet, chain
-from jackfit.core.links import LOG
-from jackfit.core.special import LOG_2PI, log1mexp
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet, chain
+from jackfit.core.numerics.links import LOG
+from jackfit.core.numerics.special import LOG_2PI, log1mexp
 
 
 class InverseGaussian(Family):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import POSITIVE, Family, Fixed, Parameter, Start, Statistics, Trend
-from jackfit.core.jet import Jet, Slope, chain
-from jackfit.core.links import LOG
-from jackfit.core.numerics import differentiated, least_reaching
+from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.calculus import differentiated, least_reaching
+from jackfit.core.numerics.jet import Jet, Slope, chain
+from jackfit.core.numerics.links import LOG
 
 LOC = Parameter("loc")
 SCALE = Parameter("scale", LOG, limits=(-33, np.inf), in_units=True, spread_power=1)

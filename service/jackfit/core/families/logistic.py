@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
-from jackfit.core.jet import Jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
 
 
 class Logistic(LocationScale):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm
 from jackfit.core.families.location_scale import LOG_SCALE, POWER, LogLocationScale
 from jackfit.core.families.logistic import Logistic
+from jackfit.core.numerics.arrays import Array
 
 
 class Loglogistic(LogLocationScale):

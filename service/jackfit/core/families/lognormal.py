@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter, ScipyForm
 from jackfit.core.families.location_scale import LogLocationScale
 from jackfit.core.families.normal import Normal
-from jackfit.core.links import LOG
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.links import LOG
 
 
 class Lognormal(LogLocationScale):

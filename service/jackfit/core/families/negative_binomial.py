@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     MEAN,
     Parameter,
@@ -19,9 +18,10 @@ from jackfit.core.families.base import (
     log_mean_start,
 )
 from jackfit.core.families.poisson import Counts
-from jackfit.core.jet import Jet, chain
-from jackfit.core.links import INVERSE, LOG
-from jackfit.core.special import log1p_over, log_beta_tail, stirling, stirling_error
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet, chain
+from jackfit.core.numerics.links import INVERSE, LOG
+from jackfit.core.numerics.special import log1p_over, log_beta_tail, stirling, stirling_error
 
 DISPERSION = Parameter(
     "size",

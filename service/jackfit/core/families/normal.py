@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
-from jackfit.core.jet import Jet
-from jackfit.core.special import LOG_2PI
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import LOG_2PI
 
 
 class Normal(LocationScale):

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.limits import Exponential
 from jackfit.core.families.location_scale import SCALE, LocationScale
-from jackfit.core.families.one_sided import Exponential
-from jackfit.core.jet import Curve, Jet
-from jackfit.core.special import LOG_2PI, Series, log_gamma_tail, piecewise, stirling
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Curve, Jet
+from jackfit.core.numerics.special import LOG_2PI, Series, log_gamma_tail, piecewise, stirling
 
 _PARAMETERS = (
     Parameter("mean"),

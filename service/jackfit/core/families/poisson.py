@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import (
     COUNTS,
     MEAN,
@@ -16,8 +15,9 @@ from jackfit.core.families.base import (
     Trend,
     log_mean_start,
 )
-from jackfit.core.jet import Jet
-from jackfit.core.special import log_gamma_tail, poisson_peak
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log_gamma_tail, poisson_peak
 
 _PEAKS = poisson_peak(np.arange(256.0))
 

@@ -6,9 +6,9 @@ from copy import copy
 
 import numpy as np
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Family, ScipyForm, Start, Trend
-from jackfit.core.jet import Jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
 
 
 class Ridge(Family):

@@ -6,13 +6,13 @@ It is estimated in atan(shape), so that its two half-normal limits are finite po
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.limits import HalfNormal
 from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
-from jackfit.core.families.one_sided import HalfNormal
-from jackfit.core.jet import Jet
-from jackfit.core.links import ANGLE, IDENTITY
-from jackfit.core.special import log_ndtr
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import ANGLE, IDENTITY
+from jackfit.core.numerics.special import log_ndtr
 
 _PARAMETERS = (
     LOC,

@@ -6,12 +6,19 @@ log f = c(v) - (1 + v) log(1 + v z^2) / (2 v) - log scale, with z = (y - loc) / 
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array, scalar
 from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
 from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
-from jackfit.core.jet import Curve, Jet
-from jackfit.core.links import INVERSE, LOG
-from jackfit.core.special import LOG_2PI, Series, log1p_over, log_beta_tail, piecewise, trigamma
+from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.jet import Curve, Jet
+from jackfit.core.numerics.links import INVERSE, LOG
+from jackfit.core.numerics.special import (
+    LOG_2PI,
+    Series,
+    log1p_over,
+    log_beta_tail,
+    piecewise,
+    trigamma,
+)
 
 _NEAR_NORMAL = Series([-LOG_2PI / 2, -1 / 4, 0, 1 / 24, 0, -1 / 20, 0, 17 / 112, 0, -31 / 36])
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Edge, Fixed, Parameter, ScipyForm, Start, Statistics, Trend
-from jackfit.core.jet import Jet
-from jackfit.core.samples import Summaries
-from jackfit.core.special import positive_part
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import positive_part
+from jackfit.core.numerics.summaries import Summaries
 
 
 class Uniform(Edge):

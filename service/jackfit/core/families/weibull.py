@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import ScipyForm
 from jackfit.core.families.gumbel import Gumbel
 from jackfit.core.families.location_scale import LOG_SCALE, POWER, LogLocationScale
+from jackfit.core.numerics.arrays import Array
 
 
 class Weibull(LogLocationScale):

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core import jet
-from jackfit.core.arrays import Array
 from jackfit.core.families.base import Fixed, Parameter, Start, Statistics, Trend
 from jackfit.core.families.negative_binomial import NegativeBinomial
 from jackfit.core.families.poisson import Counts, Poisson
-from jackfit.core.jet import Jet, chain
-from jackfit.core.links import IDENTITY, LOGIT
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet, chain
+from jackfit.core.numerics.links import IDENTITY, LOGIT
 
 _ZERO = Parameter(
     "zero", LOGIT, IDENTITY, (0, np.inf), reach=0.3, at_bound="is 0: there is no inflation"

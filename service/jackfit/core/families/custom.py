@@ -1,0 +1,195 @@
+"""A family from the caller's own log-density, differentiated by jets and integrated numerically."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from jackfit.core.families.base import Family, Parameter, Start, Statistics, Support, Trend
+from jackfit.core.formula.expressions import evaluate
+from jackfit.core.formula.frame import Factor, Frame
+from jackfit.core.formula.syntax import Node
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.calculus import log_add, log_total
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import IDENTITY, LOG, LOGIT
+from jackfit.errors import Unfittable
+
+_MOST_TERMS = 100_000
+_ROWS_CHECKED = 7
+
+
+def free_parameter(
+    name: str, start: float, lower: float = -np.inf, upper: float = np.inf
+) -> Parameter:
+    """One of a custom density or a curve, estimated on its own scale."""
+    link = LOGIT if (lower, upper) == (0, 1) else LOG if (lower, upper) == (0, np.inf) else IDENTITY
+    return Parameter(name, link, IDENTITY, (lower, upper), reach=abs(start) or np.inf, start=start)
+
+
+def variations(start: Array) -> Array:
+    """(starts, p): the caller's start, then each value and all of them larger and smaller."""
+    size = len(start)
+    moves = np.vstack([np.eye(size)[:6], np.ones((int(size > 1), size))])
+    return np.asarray(start * 4.0 ** np.vstack([np.zeros((1, size)), moves, -moves]))
+
+
+@dataclass(frozen=True)
+class Custom(Family):
+    """Its own parameters are followed by a fixed one for each column that the density reads."""
+
+    expression: Node
+    response: tuple[str, ...]  # the names that stand for it
+    parameters: tuple[Parameter, ...]
+    support: Support
+    levels: Mapping[str, tuple[str, ...]] | None = None  # of the columns that hold words
+    spread: float = 1.0  # of the data, about which to integrate
+
+    name = "custom"
+    has_mean = False
+
+    def on(self, y: Array, frame: Frame) -> "Custom":
+        levels = {name: c.levels for name, c in frame.items() if isinstance(c, Factor)}
+        spread = float(np.median(np.abs(y - np.median(y)))) or float(np.abs(y).max()) or 1.0
+        return replace(self, levels=levels, spread=spread)
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        values: dict[str, Jet | Array | Factor] = dict.fromkeys(self.response, y[0])
+        for parameter, value in zip(self.parameters, at, strict=True):
+            levels = (self.levels or {}).get(parameter.name) if parameter.start is None else None
+            values[parameter.name] = (
+                Factor(value.value.astype(np.intp), levels) if levels else value
+            )
+        density = evaluate(self.expression, values)
+        shape = np.broadcast_shapes(y[0].shape, *(p.value.shape for p in at))
+        return density if density.value.shape == shape else density + np.zeros(shape)
+
+    def pseudo_response(self, y: Array, fixed: object) -> Array:
+        return y
+
+    def starts(self, trend: Trend) -> list[Start]:
+        given = np.array([p.start for p in self.parameters if p.start is not None])
+        low, high = np.array([p.bounds for p in self.parameters[: len(given)]]).T
+        options = variations(given)
+        rest = (0.0,) * (len(self.parameters) - len(given))
+        return [
+            (*start, *rest) for start in options[((options >= low) & (options <= high)).all(axis=1)]
+        ]
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return self.tail(y, [Jet(value) for value in at], upper).value
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        if self.support.discrete:
+            below = self._summed(y, at)
+            if not upper:
+                return below
+            beyond = self._total(lambda k: self._inside(y + k, at), np.arange(1.0, 200), y, at)
+            return jet.where(below.value < -1e-8, jet.log(-jet.expm1(below)), beyond)
+        # The larger side may hold a peak too far off to resolve; as a share, that does not matter.
+        own, other = (self._integral(y, at, side, 240) for side in (upper, not upper))
+        return own - log_add([own, other])
+
+    def _inside(self, y: Array, at: Sequence[Jet]) -> Jet:
+        inside = (y >= self.support.lower) & (y <= self.support.upper)
+        density = self.log_density((y,), at)
+        return Jet(
+            np.where(inside & (density.value < np.inf), density.value, -np.inf),
+            density.gradient,
+            density.hessian,
+        )
+
+    def _total(
+        self, term: Callable[[Array], Jet], nodes: Array, y: Array, at: Sequence[Jet]
+    ) -> Jet:
+        cells = np.broadcast(y, *(p.value for p in at))
+        return log_total(term, nodes, cells.size, cells.ndim)
+
+    def _summed(self, y: Array, at: Sequence[Jet]) -> Jet:
+        last = min(float(y.max()), self.support.upper)
+        if last - self.support.lower > _MOST_TERMS:
+            raise Unfittable(
+                f"A discrete custom density is summed over {_MOST_TERMS:,} values at most."
+            )
+        values = np.arange(self.support.lower, max(last, self.support.lower) + 1)
+        return self._total(
+            lambda k: self._inside(k, at) + np.where(k <= y, 0, -np.inf), values, y, at
+        )
+
+    def _integral(self, y: Array, at: Sequence[Jet], upper: bool, count: int) -> Jet:
+        """From y to an end of the support, by the trapezoid rule in the log of the distance."""
+        end, sign = (self.support.upper, 1) if upper else (self.support.lower, -1)
+        grid, step = np.linspace(-4.5, 5, count, retstep=True)
+
+        def term(t: Array) -> Jet:
+            u, log_weight = np.sinh(t), np.log(np.cosh(t) * step)
+            if np.isinf(end):
+                u = u + np.log(self.spread)
+                point, log_weight = y + sign * np.exp(u), log_weight + u
+            else:
+                point = end + (y - end) * special.expit(-u)
+                log_weight = log_weight + np.log(np.abs(end - point)) + special.log_expit(u)
+            weighted: Jet = self._inside(point, at) + log_weight
+            return weighted
+
+        return self._total(term, grid, y, at)
+
+    def check(self, y: Array, at: Sequence[Array]) -> None:
+        """Fail unless it sums or integrates to 1, for a few rows spread over the first sample."""
+        order = np.argsort(y[0])
+        varies = any(value.shape[-1] > 1 for value in at)
+        shares = np.linspace(0, 1, _ROWS_CHECKED) if varies else np.array([0.5])
+        rows = order[(shares * (len(order) - 1)).astype(np.intp)]
+        own = [Jet(value[:1, rows] if value.shape[-1] > 1 else value[:1]) for value in at]
+        totals, unseen = [], np.minimum(self._unseen(own), 0.1)
+        for count in (240, 40_000, 120_001):
+            totals.append(np.exp(self._whole(y[:1, rows], own, count).value))
+            # A kink or a jump slows the rule down, so allow for what refining it changes.
+            allowed = 1e-7 + (
+                np.minimum(4 * np.abs(totals[1] - totals[2]), 2e-3) + 1e-6
+                if len(totals) == 3
+                else 0
+            )
+            if (np.abs(totals[-1] - 1) < allowed + unseen).all():
+                return
+        worst = totals[-1].flat[np.abs(totals[-1] - 1).argmax()]
+        raise Unfittable(
+            f"The log_density is not a density: over {self.support.description} it"
+            f" {'sums' if self.support.discrete else 'integrates'} to {worst:.6g}, not 1."
+            " Include every constant, and check the support."
+        )
+
+    def _whole(self, y: Array, at: Sequence[Jet], count: int) -> Jet:
+        if not self.support.discrete:
+            inner = np.clip(
+                y, self.support.lower + 1e-9 * self.spread, self.support.upper - 1e-9 * self.spread
+            )
+            sides = [self._integral(inner, at, side, count) for side in (False, True)]
+        else:
+            last = np.full_like(y, min(y.max() + count // 2, self.support.upper))
+            sides = [self._summed(last, at)]
+            if np.isinf(self.support.upper):
+                goes_on = self._inside(last, at).value > -np.inf
+                sides.append(Jet(np.where(goes_on, self._beyond(last, at), -np.inf)))
+        return Jet(np.logaddexp.reduce([side.value for side in sides]))
+
+    def _beyond(self, last: Array, at: Sequence[Jet]) -> Array:
+        """This far out a sum is an integral. Further on lgamma cancels, so a power law ends it."""
+        far = np.full_like(last, max(1e8, 1e3 * last.max()))
+        bounded = replace(self, support=replace(self.support, upper=far.max()))
+        here, there = (self._inside(point, at).value for point in (far, 2 * far))
+        power = np.maximum((here - there) / np.log(2), 1)
+        rest = np.where(here > -np.inf, here + np.log(far / (power - 1)), -np.inf)
+        return np.asarray(np.logaddexp(bounded._integral(last + 0.5, at, True, 480).value, rest))
+
+    def _unseen(self, at: Sequence[Jet]) -> Array | float:
+        """A bound on the mass within rounding of an end, where a density can be infinite."""
+        mass: Array | float = 0.0
+        for end, side in ((self.support.lower, 1), (self.support.upper, -1)):
+            if end and np.isfinite(end) and not self.support.discrete:
+                gap = 4 * np.spacing(abs(end))
+                height = self._inside(np.full((1, 1), end + side * gap), at).value
+                mass = mass + 30 * gap * np.exp(height)
+        return mass

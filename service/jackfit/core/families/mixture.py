@@ -1,0 +1,67 @@
+"""Finite mixtures of a smooth family. Weights are estimated as log odds against the last."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jackfit.core.families.base import Family, Fixed, Parameter, Start, Statistics, Trend
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.calculus import log_add
+from jackfit.core.numerics.jet import Jet
+
+WEIGHT = Parameter("weight")
+
+
+class Mixture(Family):
+    def __init__(self, base: Family, count: int):
+        self.base, self.count = base, count
+        self.name, self.support, self.shifts = base.name, base.support, base.shifts
+        own = [replace(p, component=k) for k in range(count) for p in base.parameters]
+        self.parameters = (*own, *[WEIGHT] * (count - 1))
+
+    def log_weights(self, odds: Sequence[Jet]) -> list[Jet]:
+        every = [*odds, jet.constant(0)]
+        total = log_add(every)
+        return [own - total for own in every]
+
+    def mixed(self, at: Sequence[Jet], part: Callable[[Sequence[Jet]], Jet]) -> Jet:
+        """The log of the weighted sum of something's exponential in each component."""
+        each = len(self.base.parameters)
+        weights = self.log_weights(at[self.count * each :])
+        terms = [part(at[k * each : (k + 1) * each]) for k in range(self.count)]
+        if not all(np.isfinite(term.value).all() for term in terms):
+            # One component may rule a row out, and its derivatives then mean nothing.
+            terms = [jet.where(t.value == -np.inf, jet.constant(-np.inf), t) for t in terms]
+        return log_add([term + weight for term, weight in zip(terms, weights, strict=True)])
+
+    def excludes(self, y: Array, fixed: Fixed) -> Mask:
+        return self.base.excludes(y, fixed[: len(self.base.parameters)])
+
+    def statistics(self, y: Array, fixed: Fixed) -> Statistics:
+        return self.base.statistics(y, fixed[: len(self.base.parameters)])
+
+    def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
+        return self.base.pseudo_response(y, fixed[: len(self.base.parameters)])
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return self.mixed(at, lambda own: self.base.log_density(y, own))
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        def own_tail(own: Sequence[Jet]) -> Jet:
+            return Jet(self.base.log_tail(y, [p.value for p in own], upper))
+
+        return self.mixed([Jet(value) for value in at], own_tail).value
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        each = len(self.base.parameters)
+        weights = self.log_weights([Jet(value) for value in at[self.count * each :]])
+        parts = [
+            np.exp(w.value) * self.base.mean(at[k * each : (k + 1) * each])
+            for k, w in enumerate(weights)
+        ]
+        return sum(parts[1:], parts[0])
+
+    def starts(self, trend: Trend) -> list[Start]:
+        raise TypeError("A mixture starts from partitions of its rows.")

@@ -1,0 +1,1 @@
+"""Stage 5: the maximum of a likelihood."""

@@ -1,0 +1,199 @@
+"""Laplace regression, which is least absolute deviations: a simplex method over a batch.
+
+A solution passes through p rows, its basis. Each pivot swaps one of them for the row at the
+weighted median along an edge (Barrodale and Roberts 1973).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.fit.newton import UNDETERMINED, Maxima
+from jackfit.core.model.independent import Model
+from jackfit.core.model.predictors import Known, Linear
+from jackfit.core.model.rows import Problems
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
+
+# Tilted each way, a minimum that is not unique goes to each end. Their mean is the midpoint.
+_TILTS = (2e-7, -2e-7)
+
+
+def applies(model: Model) -> bool:
+    location, scale = model.predictors[0], model.predictors[-1]
+    return (
+        model.family.least_deviations
+        and model.is_exact
+        and isinstance(location, Linear)
+        and location.link is location.working
+        and (isinstance(scale, Known) or model.rows.designs[-1] is None)
+    )
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Rows divided by any known scale. The first p are made up, as a basis to begin from."""
+
+    x: Array  # (samples or 1, rows, p)
+    y: Array  # (samples, rows)
+    shaken: Array  # y moved by a hair, so that no more than p rows are ever on one line
+
+
+def _lines(model: Model, log_scale: Array) -> _Lines:
+    rows, size = model.rows, model.spans[0].stop
+    design = np.ones((1, 1, rows.count)) if rows.designs[0] is None else rows.designs[0]
+    y = rows.y if rows.offsets[0] is None else rows.y - rows.offsets[0]
+    x, y = (design * np.exp(-log_scale)).transpose(1, 2, 0), y * np.exp(-log_scale)
+    x = np.concatenate([np.broadcast_to(np.eye(size), (len(x), size, size)), x], axis=1)
+    y = np.pad(y, ((0, 0), (size, 0)))
+    hair = 1e-11 * (np.abs(y) + np.abs(y).mean(axis=1, keepdims=True))
+    return _Lines(x, y, y + hair * np.random.default_rng(0).random(y.shape[1]))
+
+
+def maxima(model: Model, problems: Problems) -> Maxima:
+    known = model.fixed(model.rows)[1]
+    log_scale = np.zeros((1, 1)) if known is None else known
+    lines, size = _lines(model, log_scale), model.spans[0].stop
+    result = Maxima.none(len(problems), model.size)
+    loss, count, constant = np.zeros((3, len(problems)))
+    pending, basis = np.arange(len(problems)), np.tile(np.arange(size), (model.samples, 1))
+    if problems.left_out is not None:
+        basis = _weighted(model, lines, model.whole, basis)[2]
+    left_out = problems.left_out
+    if (
+        left_out is not None
+        and problems.are_deletions
+        and model.data.groups is None
+        and model.rows.count > 40 * size + 60
+    ):
+        pending = np.zeros(0, dtype=np.intp)
+        for sample in np.unique(problems.sample):
+            own = np.flatnonzero(problems.sample == sample)
+            units = left_out[own, 0]
+            result.theta[own, :size], loss[own], solved = _nearby(
+                model, lines, sample, basis[sample], units
+            )
+            scales = np.broadcast_to(log_scale, model.rows.y.shape)[sample]
+            count[own], constant[own] = model.data.n - 1, scales @ model.data.copies - scales[units]
+            pending = np.r_[pending, own[~solved]]
+    for part in blocks(len(pending), 8 * BLOCK // model.rows.count):
+        index, some = pending[part], problems[pending[part]]
+        result.theta[index, :size], loss[index], ends, weights = _weighted(
+            model, lines, some, basis[some.sample]
+        )
+        count[index] = weights.sum(axis=1)
+        constant[index] = (
+            weights[:, size:] * (log_scale if len(log_scale) == 1 else log_scale[some.sample])
+        ).sum(axis=1)
+        # A row of no weight stays in the basis only if the others leave a direction free.
+        result.steps[index] = np.where(
+            (np.take_along_axis(weights, ends, 1) == 0).any(axis=1), UNDETERMINED, 1
+        )
+    if known is None:
+        result.theta[:, -1] = np.log(loss / count)
+        value = -count * (np.log(2 * loss / count) + 1)
+        inside = result.theta[:, -1] > model.region.lower[problems.sample, -1]
+        result.value[:] = np.where(inside, value, -np.inf)
+    else:
+        result.value[:] = -loss - constant - count * np.log(2)
+    return result
+
+
+def _weighted(
+    model: Model, lines: _Lines, problems: Problems, basis: Indices
+) -> tuple[Array, Array, Indices, Array]:
+    """Coefficients, loss, basis and weights, from all the rows."""
+    own = model.weights(problems)
+    weights = np.zeros((len(problems), lines.y.shape[1]))
+    weights[:, basis.shape[1] :] = 1.0 if own is None else own
+    x, y = lines.x if len(lines.x) == 1 else lines.x[problems.sample], lines.y[problems.sample]
+    found = _Lines(x, y, lines.shaken[problems.sample])
+    coefficients, basis, _ = _solve(found, weights, np.zeros((2, *basis.shape)), basis)
+    residuals = y - (x @ coefficients[..., None])[..., 0]
+    return coefficients, np.vecdot(weights, np.abs(residuals)), basis, weights
+
+
+def _nearby(
+    model: Model, lines: _Lines, sample: int, basis: Indices, units: Indices
+) -> tuple[Array, Array, Mask]:
+    """Deletions from the rows near the line, wherever the far ones keep their sides."""
+    size = len(basis)
+    x, y, shaken = lines.x[min(sample, len(lines.x) - 1)], lines.y[sample], lines.shaken[sample]
+    weights = np.r_[np.zeros(size), model.data.copies]
+    centre = np.linalg.solve(x[basis], shaken[basis])
+    residuals = shaken - x @ centre
+    distance = np.abs(residuals) / np.linalg.norm(x, axis=1)
+    distance[:size], distance[basis] = np.inf, -1
+    order, side = np.argsort(distance), np.sign(residuals)
+    coefficients, loss = np.zeros((len(units), size)), np.zeros(len(units))
+    solved, reach = np.zeros(len(units), dtype=bool), 10 * size + 10
+    while reach < len(y) / 2 and not solved.all():
+        near, far = order[:reach], weights.copy()
+        far[near] = 0
+        signed, total, level = (far * side) @ x, far @ x, (far * side) @ y
+        pending = np.flatnonzero(~solved)
+        for part in blocks(len(pending), 4 * BLOCK // reach):
+            index = pending[part]
+            row = units[index] + size
+            own = weights[near] - (row[:, None] == near)
+            gone = (far[row] > 0) * 1.0
+            pull = np.array(
+                [signed - (gone * side[row])[:, None] * x[row], total - gone[:, None] * x[row]]
+            )
+            found, ends, bounded = _solve(
+                _Lines(x[None, near], y[None, near], shaken[None, near]),
+                own,
+                pull,
+                np.tile(np.arange(size), (len(row), 1)),
+            )
+            rest = level - gone * side[row] * y[row] - np.vecdot(pull[0], found)
+            coefficients[index], loss[index] = (
+                found,
+                np.vecdot(own, np.abs(y[near] - found @ x[near].T)) + rest,
+            )
+            stayed = 2 * np.linalg.norm(found - centre, axis=1) < distance[order[reach]]
+            solved[index] = bounded & stayed & np.take_along_axis(own, ends, 1).all(axis=1)
+        reach *= 3
+    return coefficients, loss, solved
+
+
+def _solve(
+    lines: _Lines, weights: Array, pull: Array, basis: Indices
+) -> tuple[Array, Indices, Mask]:
+    """`pull` holds the far rows' weighted sums of x: with their sides' signs, and without."""
+    coefficients, bounded = np.zeros(basis.shape), np.ones(len(basis), dtype=bool)
+    each = np.arange(len(basis))[:, None]
+    for tilt in _TILTS:
+        basis = basis.copy()
+        bounded &= _pivot(lines, weights, pull[0] + tilt * pull[1], basis, tilt)
+        x, y = lines.x[each % len(lines.x), basis], lines.y[each % len(lines.y), basis]
+        coefficients += np.linalg.solve(x, y[..., None])[..., 0] / len(_TILTS)
+    return coefficients, basis, bounded
+
+
+def _pivot(lines: _Lines, weights: Array, pull: Array, basis: Indices, tilt: float) -> Mask:
+    """Move each basis, in place, to its minimum. Returns where there is one."""
+    live, settled = np.arange(len(basis)), np.zeros(len(basis), dtype=bool)
+    for _ in range(200 + 50 * basis.shape[1]):
+        each, own, w = np.arange(len(live))[:, None], basis[live], weights[live]
+        x, y = (a if len(a) == 1 else a[live] for a in (lines.x, lines.shaken))
+        inverse = np.linalg.inv(x[each % len(x), own])
+        residuals = y - (x @ (inverse @ y[each % len(y), own][..., None]))[..., 0]
+        force = w * (np.sign(residuals) + tilt)
+        force[each, own], residuals[each, own] = tilt * w[each, own], 0
+        push = ((force[:, None] @ x + pull[live, None]) @ inverse)[:, 0]
+        excess = np.abs(push) - w[each, own]
+        leaving = excess.argmax(axis=1, keepdims=True)
+        slope = excess[each, leaving]
+        edge = inverse[each[:, 0], :, leaving[:, 0]] * np.sign(push[each, leaving])
+        rates = (x @ edge[..., None])[..., 0]
+        times = residuals / rates
+        order = np.argsort(np.where(times > 0, times, np.inf))
+        crossed = (2 * w * np.abs(rates) * (times > 0))[each, order].cumsum(axis=1) >= slope
+        done = slope[:, 0] < 1e-9
+        going = ~done & crossed[:, -1]
+        settled[live[done]] = True
+        entering = order[each[:, 0], crossed.argmax(axis=1)]
+        basis[live[going], leaving[going, 0]] = entering[going]
+        if not len(live := live[going]):
+            break
+    return settled

@@ -1,0 +1,223 @@
+"""Where to climb from: rough trends of the first parameter, completed by the family."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+
+from jackfit.core.families.base import Start, Trend
+from jackfit.core.families.custom import variations
+from jackfit.core.families.mixture import Mixture
+from jackfit.core.fit.newton import maximise
+from jackfit.core.fit.partitions import partitions
+from jackfit.core.model.censoring import FROM
+from jackfit.core.model.independent import Model
+from jackfit.core.model.predictors import Curve, Known, Linear
+from jackfit.core.model.rows import Problems, Rows
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.products import crossed, linear, projected
+from jackfit.core.numerics.summaries import Sample
+
+PILOT_ROWS = 600
+_SUBSETS = 40
+_ROBUST_STARTS = 5
+_PEAKS = 6
+
+
+def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
+    """(problems, starts, p), with NaN where a problem has fewer starts than another."""
+    if model.component:
+        return _of_mixture(model, replace(model.component, rows=model.rows), problems)
+    rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
+    family, fixed = model.family, model.fixed(rows)
+    pseudo = family.pseudo_response(rows.y, fixed)
+    can_shift = any(channel.leading and channel.has_intercept for channel in model.channels)
+    found = []
+    for rank, (fitted, own) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
+        trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, FROM in rows.columns)
+        options = (
+            [] if can_shift or len(fixed) == 1 else [(0.0, *family.starts(_mirrored(trend))[0][1:])]
+        )
+        if not (options and own):
+            options += family.starts(trend)
+        for start in options[: 1 if rank else most]:
+            found.append(own + _coordinates(model, rows, weights, (fitted + start[0], *start[1:])))
+    theta = np.empty((len(problems), len(found), model.size))
+    for k, coordinates in enumerate(found):
+        for span, part in zip(model.spans, coordinates, strict=True):
+            theta[:, k, span] = part
+    if family.heavy_tailed and model.is_plain and can_shift and fixed[1] is not None and not most:
+        return _peaks(model, problems, Sample(rows.y, weights), theta[:, 0])
+    return theta
+
+
+def _of_mixture(model: Model, one: Model, problems: Problems) -> Array:
+    """Each component starts as it would alone, on its share of the rows."""
+    assert isinstance(model.family, Mixture)
+    count, rows, weights = (
+        model.family.count,
+        model.rows.of_samples(problems.sample),
+        model.weights(problems),
+    )
+    pseudo = one.family.pseudo_response(rows.y, one.fixed(rows))
+    residuals = pseudo - next(_trends(one, rows, pseudo, weights))[0]
+    residuals = np.broadcast_to(residuals, (len(problems), rows.count))
+    shares = partitions(Sample(residuals, weights), count, rows.designs[0])
+    parts = Problems(
+        problems.sample.repeat(shares.shape[1] * count), weights=shares.reshape(-1, rows.count)
+    )
+    theta = starts(one, parts, most=1)[:, 0]
+    if isinstance(one.predictors[0], Curve):
+        theta = maximise(one, parts, theta, precision=1e-2).theta
+    theta = theta.reshape(*shares.shape[:3], one.size)
+    for channel in one.channels:
+        if power := channel.parameter.spread_power:  # well inside the least ratio of spreads
+            spread = power * theta[..., channel.span]
+            least = spread.max(axis=2, keepdims=True) + 0.8 * model.region.levels[-1]
+            theta[..., channel.span] = np.maximum(spread, least) / power
+    log_shares = np.log(shares.sum(axis=3))
+    odds = log_shares[..., :-1] - log_shares[..., -1:]
+    return np.concatenate([theta.reshape(*shares.shape[:2], -1), odds], axis=2)
+
+
+def _mirrored(trend: Trend) -> Trend:
+    """Residuals and their negatives, whose spread is about the trend and not about their centre."""
+    residuals = trend.residuals
+
+    def twice(a: Array, sign: int = 1) -> Array:
+        return a if a.shape[-1] == 1 else np.concatenate([a, sign * a], axis=-1)
+
+    weights = None if residuals.weights is None else twice(residuals.weights)
+    fixed = [value if value is None else twice(value) for value in trend.fixed]
+    both = Sample(twice(residuals.values, -1), weights)
+    return Trend(twice(trend.y), twice(trend.fitted), both, fixed)
+
+
+def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
+    """(problems, columns). Without weights it relies on the design being orthonormal."""
+    if target.shape[-1] == 1:
+        target = target.repeat(design.shape[-1], axis=-1)
+    if weights is None:
+        return np.asarray(projected(design, target) / design.shape[-1])
+    gram = crossed(design, weights, design)
+    gram = gram + 1e-12 * weights.sum(-1)[:, None, None] * np.eye(len(design))
+    sums = projected(design, np.where(weights > 0, weights * target, 0))
+    return np.linalg.solve(gram, sums[..., None])[..., 0]
+
+
+def _trends(
+    model: Model, rows: Rows, pseudo: Array, weights: Array | None
+) -> Iterator[tuple[Array, list[Array]]]:
+    """Each with the values of a curve's own parameters."""
+    leading, flat = model.predictors[0], np.zeros((1, 1))
+    if isinstance(leading, Known):
+        yield leading((), rows).value, []
+    elif isinstance(leading, Curve):
+        given = np.array([c.parameter.start for c in model.channels[: len(leading.names)]])
+        for values in variations(given)[..., None, None]:
+            yield leading([Jet(value) for value in values], rows).value, list(values)
+    elif (design := rows.designs[0]) is None or model.channels[0].parameter.start is not None:
+        yield flat, []
+    else:
+        on_working_scale = leading.link is leading.working
+        offset = rows.offsets[0] if on_working_scale and rows.offsets[0] is not None else flat
+        fitted = linear(design, least_squares(design, pseudo - offset, weights))
+        yield fitted + offset, []
+        if not on_working_scale:  # under another link that trend may be out of range
+            yield flat, []
+        if model.family.heavy_tailed and len(design):
+            for robust in _robust(design, pseudo - offset, fitted, weights, model.fixed(rows)[1]):
+                yield offset + robust, []
+
+
+@lru_cache(maxsize=2)
+def _lottery(rows: int) -> Array:
+    return np.random.default_rng(0).random((_SUBSETS, rows)).argsort(axis=1).astype(np.float64)
+
+
+def _robust(
+    design: Array, target: Array, fitted: Array, weights: Array | None, log_scale: Array | None
+) -> list[Array]:
+    """Trends that outliers do not drag: lines through a few rows, refined by Cauchy weights."""
+    count, size = fitted.shape
+    own = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
+    # The lottery goes by the rank of the residual, so that the order of the rows does not matter.
+    rank = np.argsort(np.argsort(target - fitted))
+    chosen = _lottery(size)[:, rank] < len(design) + 1
+    chosen[0] = True
+    if design.shape[1] > 1:
+        design = np.tile(design, (1, _SUBSETS, 1))
+    target, own = (np.tile(np.broadcast_to(a, (count, size)), (_SUBSETS, 1)) for a in (target, own))
+    pull = own * np.where(chosen.reshape(-1, size), 1, 1e-6)
+    for _ in range(4):
+        trend = linear(design, least_squares(design, target, pull))
+        square = np.square(target - trend)
+        middle = min((size + len(design)) // 2, size - 1)
+        scale = np.partition(square, middle)[:, middle, None] + 1e-300
+        if log_scale is not None:
+            scale = np.tile(np.broadcast_to(np.exp(2 * log_scale), (count, size)), (_SUBSETS, 1))
+        pull = own / (1 + square / scale)
+    loss = np.vecdot(own, np.log1p(square / scale) + np.log(scale) / 2).reshape(_SUBSETS, count)
+    order = np.argsort(loss, axis=0)
+    repeats = np.diff(np.take_along_axis(loss, order, 0), axis=0, prepend=-np.inf) < 0.02
+    distinct = np.take_along_axis(order, np.argsort(repeats, axis=0, kind="stable"), 0)
+    best = distinct[: _ROBUST_STARTS if size < 200 else 2]
+    return list(trend.reshape(_SUBSETS, count, size)[best, np.arange(count)])
+
+
+def _coordinates(model: Model, rows: Rows, weights: Array | None, start: Start) -> list[Array]:
+    """Each channel's coordinates that come nearest to giving these working values."""
+    parts = []
+    for predictor, value in zip(model.predictors, start, strict=True):
+        if not isinstance(predictor, Linear):
+            continue
+        design, offset = rows.designs[predictor.channel], rows.offsets[predictor.channel]
+        target = np.asarray(value)
+        if design is not None:
+            target = predictor.on_link_scale(np.atleast_2d(target))
+            if not model.channels[predictor.channel].leading:
+                # Its link may put a start that is on a bound at infinity.
+                target = np.where(np.isinf(target), np.copysign(3, target), target)
+            target = least_squares(design, target if offset is None else target - offset, weights)
+        parts.append(target)
+    return parts
+
+
+def _peaks(model: Model, problems: Problems, sample: Sample, start: Array) -> Array:
+    """With a fixed scale there can be a maximum at every cluster, so scan along the data."""
+    ranked = np.sort(sample.values)
+    points = ranked[:, :: -(-ranked.shape[1] // max(64, 400_000 // ranked.shape[1]))]
+    count = points.shape[1]
+    theta = start[:, None].repeat(count, axis=1)
+    theta[..., 0] = points
+    flat = theta.reshape(-1, model.size)
+    value = model.state(flat, problems.repeated(count), derivatives=False).value.reshape(-1, count)
+    padded = np.pad(value, ((0, 0), (1, 1)), constant_values=-np.inf)
+    height = np.where((value >= padded[:, :-2]) & (value > padded[:, 2:]), value, -np.inf)
+    best = np.argsort(-height)[:, :_PEAKS]
+    each = np.arange(len(theta))[:, None]
+    # One row's term spans about 2 log(range / scale), so a peak far below cannot overtake.
+    near = height[each, best] > height.max(axis=1, keepdims=True) - 15
+    return np.where(near[..., None], theta[each, best], np.nan)
+
+
+def pilot(model: Model) -> Model:
+    """A few weighted rows that stand for all: the extreme ones, and evenly spaced ranks between."""
+    rows = model.rows
+    key = model.family.pseudo_response(rows.y, model.fixed(rows))
+    if rows.designs and (design := rows.designs[0]) is not None:
+        key = key - linear(design, least_squares(design, key, None))
+    order = np.argsort(key)
+    # Bins narrow towards both ends, where single rows matter.
+    edges = (1 - np.cos(np.linspace(0, np.pi, PILOT_ROWS))) / 2
+    cuts = np.unique(
+        np.r_[np.round(edges * edges * (3 - 2 * edges) * rows.count), 1, rows.count - 1]
+    )
+    cuts = cuts.astype(np.intp)
+    own = np.broadcast_to(1.0 if rows.weights is None else rows.weights, order.shape)
+    weights = np.add.reduceat(np.take_along_axis(own, order, -1), cuts[:-1], axis=-1)
+    some = rows.pick(np.arange(len(order))[:, None], order[:, (cuts[:-1] + cuts[1:] - 1) // 2])
+    return replace(model, rows=replace(some, weights=weights))

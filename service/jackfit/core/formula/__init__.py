@@ -1,0 +1,1 @@
+"""Stage 2: formulas and expressions. They are parsed and evaluated here, and never executed."""

@@ -1,0 +1,156 @@
+"""A fitted model's distribution for some rows, on the scale of the raw response."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from jackfit.core.families.base import Edge, Family, ScipyForm
+from jackfit.core.model import censoring
+from jackfit.core.model.data import Bounds
+from jackfit.core.model.independent import Model
+from jackfit.core.model.rows import Rows
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.calculus import least_reaching, log_total
+from jackfit.core.numerics.jet import Jet
+
+_UNDO: dict[str | None, Callable[[Array], Array]] = {
+    None: lambda y: y,
+    "log": np.exp,
+    "log1p": np.expm1,
+    "sqrt": lambda y: np.square(np.maximum(y, 0)),
+}
+_OPEN = Bounds(np.full((1, 1), -np.inf), np.full((1, 1), np.inf))
+_MOST_TERMS = 20_000
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Arrays are (fits, rows). The window is on the family's own scale, less the origin."""
+
+    family: Family
+    at: list[Array]
+    origin: Array
+    transform: str | None
+    window: Bounds | None
+
+    @staticmethod
+    def of(model: Model, theta: Array, rows: Rows, transform: str | None) -> "Distribution":
+        at = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
+        window = (
+            Bounds(rows.columns[censoring.FROM], rows.columns[censoring.TO])
+            if censoring.FROM in rows.columns
+            else None
+        )
+        return Distribution(model.family, at, model.origin, transform, window)
+
+    def _mass(self, lower: Array, upper: Array) -> Array:
+        lower, upper = np.broadcast_arrays(lower, upper)
+        empty = ~(lower < upper)
+        ends = np.where(empty, -np.inf, lower), np.where(empty, np.inf, upper)
+        mass = censoring.log_probability(
+            self.family, *ends, [Jet(value) for value in self.at]
+        ).value
+        return np.where(empty, -np.inf, mass)
+
+    def log_share(self, y: Array, upper: bool) -> Array:
+        """log P(Y > y) or log P(Y <= y) within the window, for y on the family's own scale."""
+        support, (low, high) = self.family.support, self.window or _OPEN
+        below = y < support.lower if support.discrete else y <= support.lower
+        y = np.where(below, -np.inf, np.where(y >= support.upper, np.inf, y))
+        mass = (
+            self._mass(np.maximum(y, low), high) if upper else self._mass(low, np.minimum(y, high))
+        )
+        return mass - self._mass(low, high) if self.window else mass
+
+    def own_scale(self, raw: Array) -> Array:
+        y = censoring.transformed(raw, self.transform)[0]
+        return (
+            np.floor(y)
+            if self.family.support.discrete
+            else np.where(np.isnan(y), -np.inf, y) - self.origin
+        )
+
+    def exceedance(self, raw: Array) -> Array:
+        return np.exp(self.log_share(self.own_scale(raw), upper=True))
+
+    def density(self, raw: Array) -> Array:
+        """Or the probability, of a count."""
+        if self.family.support.discrete:
+            return self.exceedance(raw - 1) - self.exceedance(raw)
+        y, jacobian = censoring.transformed(raw, self.transform)
+        own, (low, high) = y - self.origin, self.window or _OPEN
+        value = self.family.log_density(
+            self.family.statistics(own, ()), [Jet(v) for v in self.at]
+        ).value
+        value = value + (0 if jacobian is None else jacobian) - self._mass(low, high)
+        return np.where(
+            self.family.support.excludes(y) | (own < low) | (own > high),
+            0,
+            np.nan_to_num(np.exp(value)),
+        )
+
+    def quantile(self, share: Array) -> Array:
+        if self.window is None:
+            return _UNDO[self.transform](self.family.quantile(share, self.at) + self.origin)
+        below, inside = (
+            np.exp(self._mass(*ends)) for ends in ((_OPEN.lower, self.window.lower), self.window)
+        )
+        support = self.family.support
+        if (inside > 1e-5).all() and not support.discrete:
+            own = np.clip(self.family.quantile(below + share * inside, self.at), *self.window)
+        else:
+            level = np.log(share) - 1e-13
+            own = least_reaching(
+                lambda y: self.log_share(y, False) >= level,
+                support.lower,
+                support.upper,
+                support.discrete,
+            )
+        return _UNDO[self.transform](own + self.origin)
+
+    def mean(self) -> Array:
+        """NaN where there is none."""
+        if self.window is None and self.transform is None and self.family.has_mean:
+            return self.family.mean(self.at) + self.origin
+        centre = self.quantile(np.full((1, 1), 0.5))
+        return centre + self._tail_area(centre, True) - self._tail_area(centre, False)
+
+    def _tail_area(self, centre: Array, upper: bool) -> Array:
+        """The integral of one tail's probability outward from the centre."""
+        sign, support = 1 if upper else -1, self.family.support
+
+        def log_tail(distance: Array) -> Array:
+            return self.log_share(self.own_scale(centre + sign * distance), upper)
+
+        if support.discrete:
+            reach = np.abs(self.quantile(np.full((1, 1), 1 - 1e-12 if upper else 1e-12)) - centre)
+            steps = np.arange(min(reach.max(), _MOST_TERMS) + 1) + (not upper)
+            total = log_total(lambda k: Jet(log_tail(k)), steps, centre.size, centre.ndim)
+            return np.where(reach <= _MOST_TERMS, np.exp(total.value), np.nan)
+        own_end = np.clip((self.window or _OPEN)[upper] + self.origin, support.lower, support.upper)
+        reach = np.abs(_UNDO[self.transform](own_end) - centre)
+        spread = np.abs(self.quantile(np.full((1, 1), 0.5 + 0.3 * sign)) - centre) + 1e-300
+        grid, step = np.linspace(-4, 6.3, 330, retstep=True)
+
+        def term(t: Array) -> Jet:
+            u, endless = np.sinh(t), np.isinf(reach)
+            distance = np.where(endless, spread * np.exp(u), reach * special.expit(u))
+            slope = np.log(distance * np.cosh(t) * step) + np.where(
+                endless, 0, special.log_expit(-u)
+            )
+            return Jet(log_tail(distance) + slope)
+
+        area = log_total(term, grid, centre.size, centre.ndim).value
+        # Where the last term still counts, the tail is too heavy to have a mean.
+        return np.where(term(grid[-1:, None]).value > area - 14, np.nan, np.exp(area))
+
+    def in_scipy(self) -> ScipyForm | None:
+        if self.transform:
+            return None
+        family, first = self.family, self.at[0] + self.origin
+        if isinstance(family, Edge):  # or rounding could leave the last value outside its wall
+            size = np.abs(first) + (np.exp(self.at[1]) if family.shifts else 1)
+            first = first - family.side * 1e-14 * size
+        return family.in_scipy([first, *self.at[1:]])

@@ -1,0 +1,198 @@
+"""A fit's coordinates as the caller's parameters, each with both standard errors."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from jackfit.core.families.base import Family
+from jackfit.core.families.mixture import WEIGHT, Mixture
+from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.inference.fitted import Assessment
+from jackfit.core.model.independent import Model
+from jackfit.core.model.predictors import Channel, Linear
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import INVERSE
+
+# Estimates, standard errors and jackknife standard errors, each (samples, quantities).
+_Numbers = tuple[Array, Array, Array]
+
+
+class Estimate(NamedTuple):
+    """A number that is infinite or does not exist is not finite."""
+
+    name: str
+    term: str | None
+    component: int | None
+    estimate: float
+    std_error: float
+    jackknife_std_error: float
+
+
+def jackknife_covariance(values: Array, copies: Array) -> Array:
+    """Of (samples, quantities, units), each recomputed with one unit left out."""
+    count, (samples, size, units) = copies.sum(), values.shape
+    mean, total = (values @ copies / count)[..., None], np.zeros((samples, size, size))
+    for part in blocks(units, max(4 * BLOCK // (samples * size), 1024)):
+        centred = values[..., part] - mean
+        total += (centred if count == units else centred * copies[part]) @ centred.swapaxes(1, 2)
+    return np.asarray(total * ((count - 1) / count))
+
+
+def estimates(a: Assessment) -> list[list[Estimate]]:
+    """Of each sample. A mixture's components are numbered by their first parameter."""
+    report, model = _Report(a), a.model
+    found: list[list[Estimate]] = [[] for _ in range(model.samples)]
+    for channel in model.channels:
+        if (parameter := channel.parameter) is not WEIGHT:
+            rows = zip(found, *(numbers.tolist() for numbers in report.of(channel)), strict=True)
+            for k, (own, *columns) in enumerate(rows):
+                own += map(
+                    partial(Estimate, parameter.name),
+                    channel.terms_of(k),
+                    repeat(parameter.component),
+                    *columns,
+                )
+    if not isinstance(model.family, Mixture) or model.component is None:
+        return found
+    found[0] += [
+        Estimate("weight", None, k, *(n.item() for n in numbers))
+        for k, numbers in enumerate(report.weights(model.family))
+    ]
+    order = np.argsort(a.fit.best.theta[0, np.arange(model.family.count) * model.component.size])
+    return [
+        [
+            e._replace(component=number)
+            for number, k in enumerate(order, 1)
+            for e in found[0]
+            if e.component == k
+        ]
+    ]
+
+
+def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
+    """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
+    places = {
+        k: model.spans[p.channel].start
+        for k, p in enumerate(model.predictors)
+        if isinstance(p, Linear)
+    }
+    at = [
+        Jet.variable(theta[None, places[k]], places[k])
+        if k in places
+        else Jet(np.zeros((1, 1)) if fixed is None else fixed)
+        for k, fixed in enumerate(model.fixed(model.rows))
+    ]
+    moved, jacobian, reported = theta.copy(), np.eye(model.size), model.family.reported(at)
+    for k, place in places.items():
+        moved[place] = reported[k].value
+        for other, slope in reported[k].gradient.items():
+            jacobian[place, other] = np.nan_to_num(np.ravel(slope)[0], posinf=0, neginf=0)
+    leading = model.predictors[0]
+    if isinstance(leading, Linear) and leading.link is not leading.working:
+        # A shift of the log scale multiplies each coefficient of the scale, or of its inverse.
+        span, sign = model.spans[0], -1 if leading.link is INVERSE else 1
+        moved[span] = theta[span] * (factor := np.exp(sign * (reported[0].value - at[0].value)))
+        slopes = sign * (jacobian[0] - np.eye(model.size)[0])
+        jacobian[span] = np.nan_to_num(
+            factor[0, 0] * np.eye(model.size)[span] + moved[span, :1] * slopes, posinf=0, neginf=0
+        )
+    return moved, jacobian
+
+
+class _Report:
+    def __init__(self, a: Assessment):
+        self.a, model, deletions = a, a.model, a.deletions
+        self.theta, self.deleted = a.fit.best.theta, deletions.theta
+        self.axes, self.loose = a.local.axes, deletions.loose
+        self.flat = np.where(a.smooth[:, None, None], a.local.flat, 0)
+        if any(type(f).reported is not Family.reported for f in (model.family, *model.edges)):
+            theta, jacobian = _reported(on_edge(model, int(a.fit.best.edge[0])), self.theta.T)
+            self.theta, self.axes, self.flat, self.loose = (
+                theta.T,
+                *(jacobian @ m for m in (self.axes, self.flat, self.loose)),
+            )
+            for edge in set(deletions.edge[0].tolist()):
+                own = _reported(on_edge(model, edge), deletions.theta[0])[0]
+                self.deleted = np.where(deletions.edge == edge, own, self.deleted)
+        self.determined = not (self.flat.any() or self.loose.any())
+        self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
+
+    def of(self, channel: Channel) -> _Numbers:
+        origin = self.a.model.origin if channel.leading else 0.0
+        span, link, mapping = channel.span, channel.parameter.working, channel.to_original
+        if mapping is None:
+            values, *errors = self._function(span, lambda at: link.inverse(at[0]))
+            if link.low == 0 and not self.determined:  # it may have run off to an end of its range
+                ends = link.natural(np.copysign(np.inf, self.theta[:, span]))
+                values = np.where(
+                    np.isnan(values) & (np.abs(self.theta[:, span]) > 10), ends, values
+                )
+            return values + origin, errors[0], errors[1]
+        # An infinite intercept leaves the slopes as they are.
+        finite = np.isfinite(self.theta[:, span])
+        values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
+        values += origin * mapping[..., 0]
+        values[_uses(mapping, ~finite)] = np.nan
+        covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.copies)
+        known = np.isfinite(covariance)
+        jackknife = np.sqrt(np.vecdot(mapping @ np.where(known, covariance, 0), mapping))
+        jackknife[_uses(mapping, ~np.diagonal(known, axis1=1, axis2=2))] = np.nan
+        return self._with_errors(values, span, mapping, jackknife)
+
+    def weights(self, mixture: Mixture) -> Iterator[_Numbers]:
+        def weight(k: int, odds: list[Jet]) -> Jet:
+            return jet.exp(mixture.log_weights(odds)[k])
+
+        span = slice(self.a.model.size - mixture.count + 1, self.a.model.size)
+        return (self._function(span, partial(weight, k)) for k in range(mixture.count))
+
+    def _function(self, span: slice, function: Callable[[list[Jet]], Jet]) -> _Numbers:
+        places = range(span.start, span.stop)
+        own = function([Jet.variable(self.theta[:, k, None], k) for k in places])
+        mapping = np.empty((len(self.theta), 1, len(places)))
+        for k in places:
+            mapping[..., k - span.start] = own.gradient[k]
+        deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
+        jackknife = np.sqrt(jackknife_covariance(deleted, self.a.model.data.copies)[:, 0])
+        return self._with_errors(own.value, span, mapping, jackknife)
+
+    def _with_errors(
+        self, values: Array, span: slice, mapping: Array, jackknife: Array
+    ) -> _Numbers:
+        moves = mapping @ self.axes[:, span]
+        errors = np.sqrt(np.vecdot(moves, moves))
+        errors = np.where(
+            self.a.smooth[:, None] & (errors > 0) & np.isfinite(values), errors, np.nan
+        )
+        jackknife = np.where(self.complete, jackknife, np.nan)
+        if not self.a.smooth.all():  # ties can hold a median or an extreme in every deletion
+            model, size = self.a.model, np.linalg.norm(mapping, axis=2)
+            if model.region.in_units[span.start]:
+                size = size * model.rows.y.std(axis=1, keepdims=True)
+            still = jackknife < 1e-7 * size / np.sqrt(model.data.n)
+            jackknife[still & ~self.a.smooth[:, None]] = np.nan
+        if self.determined:
+            return values, errors, jackknife
+        endless, loose = (
+            _along(directions, span, mapping) for directions in (self.flat, self.loose)
+        )
+        gone = np.where(endless, np.nan, 0)
+        return values + gone, errors + gone, np.where(loose, np.nan, jackknife + gone)
+
+
+def _uses(mapping: Array, coordinates: Mask) -> Mask:
+    """Which rows of a linear map depend on any of the marked coordinates."""
+    return np.asarray(np.vecdot(mapping != 0, coordinates[:, None]))
+
+
+def _along(directions: Array, span: slice, mapping: Array) -> Mask:
+    """Which rows of a linear map of some coordinates change along any of these directions."""
+    units = directions[:, span] / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300)
+    return np.asarray(
+        np.abs(mapping @ units).max(axis=2, initial=0) > 1e-4 * np.linalg.norm(mapping, axis=2)
+    )

@@ -1,0 +1,158 @@
+"""Does a model fit at all? Statistics of its quantile residuals (Dunn and Smyth 1996).
+
+A count, or a censored or rounded value, gets a random residual within its interval.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from jackfit.core.fit.maximise import fit
+from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.inference.distribution import Distribution
+from jackfit.core.model import censoring
+from jackfit.core.model.build import models
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.data import Bounds, Observations
+from jackfit.core.model.independent import Model
+from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+
+_QQ_POINTS = 200
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Goodness:
+    statistics: Array  # Kolmogorov-Smirnov, Cramer-von Mises, Anderson-Darling
+    expected: Array  # normal quantiles
+    observed: Array  # the residuals at the same ranks
+
+
+def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
+    """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
+    rows, found = model.rows, Distribution.of(model, theta, model.rows, None)
+    lower, upper = rows.y - model.family.support.discrete, rows.y
+    if censoring.LOWER in rows.columns:
+        exact = np.isnan(rows.columns[censoring.LOWER])
+        lower = np.where(exact, lower, rows.columns[censoring.LOWER])
+        upper = np.where(exact, upper, rows.columns[censoring.UPPER])
+    copies = 1 if rows.weights is None else rows.weights[0].astype(np.intp)
+
+    def tails(y: Array) -> list[Array]:
+        return [found.log_share(y, side).repeat(copies, axis=1) for side in (False, True)]
+
+    below, above = tails(upper)
+    if (lower < upper).any():
+        starts = tails(lower)
+        share = _spread_evenly(np.exp(starts[0]), np.exp(below), seed)
+        below, above = (
+            np.logaddexp(np.log(share) + high, np.log1p(-share) + low)
+            for high, low in zip((below, above), starts, strict=True)
+        )
+    # A value on an end of the support has a residual of 0 or 1 by construction, not by misfit.
+    least = np.log(0.5 / below.shape[1])
+    below, above = (
+        np.sort(np.where(tail > -np.inf, np.minimum(tail, 0), least)) for tail in (below, above)
+    )
+    return below, above
+
+
+def _spread_evenly(start: Array, end: Array, seed: int) -> Array:
+    """Where in its interval each residual falls. Each is uniform, and like intervals fill evenly.
+
+    Under heavy censoring the noise of independent draws would drown the data. Resamples share the
+    data's seed, so that the p-value is uniform at any one seed.
+    """
+    ranks = np.argsort(np.where(start < end, start + end, np.inf)).argsort()
+    return np.asarray((np.random.default_rng(seed).random() + ranks * _GOLDEN) % 1)
+
+
+def statistics(below: Array, above: Array) -> Array:
+    """(3, samples)."""
+    n = below.shape[1]
+    odd = 2 * np.arange(n) + 1.0
+    gap = np.exp(below) - odd / (2 * n)
+    darling = -n - (below + above) @ odd / n
+    return np.array(
+        [np.abs(gap).max(axis=1) + 0.5 / n, np.square(gap).sum(axis=1) + 1 / (12 * n), darling]
+    )
+
+
+def goodness(model: Model, theta: Array, seed: int) -> Goodness:
+    below, above = log_tails(model, theta, seed)
+    n = below.shape[1]
+    ranks = np.arange(n)
+    if n > _QQ_POINTS:  # evenly spaced on the plot, which keeps the extremes
+        end = special.ndtri(0.5 / n)
+        ranks = np.unique((special.ndtr(np.linspace(end, -end, _QQ_POINTS)) * n).astype(np.intp))
+    low, high = below[0, ranks], above[0, ::-1][ranks]
+    observed = np.where(low < high, special.ndtri_exp(low), -special.ndtri_exp(high))
+    return Goodness(statistics(below, above)[:, 0], special.ndtri((ranks + 0.5) / n), observed)
+
+
+def resamples_for(n: int) -> int:
+    return int(np.clip(5_000_000 // n, 99, 499))
+
+
+def why_no_p_value(data: Observations) -> str | None:
+    if data.groups is not None:
+        return "the bootstrap would treat the rows of a group as independent"
+    if (
+        data.censoring
+        and (
+            np.isfinite(data.censoring.upper - data.censoring.lower) & np.less(*data.censoring)
+        ).any()
+    ):
+        return "the data do not say how other values would have been put into intervals"
+    return None
+
+
+def p_values(
+    candidate: Candidate, model: Model, theta: Array, observed: Array, seed: int
+) -> tuple[Array, int]:
+    """By a parametric bootstrap that refits each resample. Also returns how many were fitted."""
+    data, rng = model.data, np.random.default_rng([seed, 2])
+    index = np.arange(data.y.shape[1]).repeat(data.copies.astype(np.intp))
+    found = Distribution.of(model, theta, model.rows.take(index), candidate.transform)
+    data = replace(data.of_rows(index), weights=None)
+    beyond, count = np.zeros(3), 0
+    for part in blocks(resamples_for(data.n), 8 * BLOCK // data.n):
+        y = found.quantile(np.maximum(rng.random((part.stop - part.start, data.n)), 1e-16))
+        for _, own in models(candidate, _as_recorded(data, y, rng)):
+            best = fit(own).best
+            for edge in set(best.edge[best.found].tolist()):
+                values = statistics(*log_tails(on_edge(own, edge), best.theta, seed))
+                usable = best.found & (best.edge == edge)
+                beyond += (values[:, usable] >= observed[:, None]).sum(axis=1)
+                count += int(usable.sum())
+    return (beyond + 1) / (count + 1), count
+
+
+def _as_recorded(data: Observations, y: Array, rng: np.random.Generator) -> Observations:
+    """Round and censor new values as the data were."""
+    if step := data.resolution:
+        y = data.y + step * np.floor((y - data.y) / step + 0.5)
+    if data.censoring is None:
+        return replace(data, y=y)
+    above = _limits(data.y[0], np.isinf(data.censoring.upper[0]), rng.random(y.shape))
+    below = -_limits(-data.y[0], np.isinf(data.censoring.lower[0]), rng.random(y.shape))
+    y = np.clip(y, below, above)
+    return replace(
+        data,
+        y=y,
+        censoring=Bounds(np.where(y <= below, -np.inf, y), np.where(y >= above, np.inf, y)),
+    )
+
+
+def _limits(y: Array, censored: Mask, shares: Array) -> Array:
+    """Where each row would be censored: as it was or, if it was not, somewhere beyond its value.
+
+    That is drawn from the Kaplan-Meier curve of the censoring (Davison and Hinkley 1997, 3.5).
+    """
+    times, counts = np.unique(y[censored], return_counts=True)
+    at_risk = len(y) - np.searchsorted(np.sort(y), times, side="right") + counts
+    survival = np.r_[1, np.cumprod(1 - counts / at_risk)]
+    target = survival[np.searchsorted(times, y)] * shares
+    drawn = np.r_[times, np.inf][np.searchsorted(-survival[1:], -target)]
+    return np.where(censored, y, drawn)

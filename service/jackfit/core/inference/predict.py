@@ -1,0 +1,191 @@
+"""Means, quantiles and exceedance probabilities for new rows, with jackknife standard errors."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.formula.design import Designer
+from jackfit.core.formula.frame import Factor, Frame
+from jackfit.core.inference.diagnostics import Note, listed
+from jackfit.core.inference.distribution import Distribution
+from jackfit.core.inference.fitted import Assessment
+from jackfit.core.model import censoring
+from jackfit.core.model.candidate import Candidate, allowed
+from jackfit.core.model.data import Bounds
+from jackfit.core.model.independent import Model
+from jackfit.core.model.rows import Rows
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
+from jackfit.core.numerics.jet import Jet
+
+_EXACT = 2_000  # deletions times rows that are evaluated in full
+_NEGLIGIBLE = 1e-4  # of weight, in an average
+
+
+@dataclass(frozen=True)
+class Question:
+    frame: Frame
+    count: int  # of rows
+    window: Bounds | None  # of truncation, if the answer is to be conditional on it
+    quantiles: list[float]
+    exceedances: list[float]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """(quantities, rows): the mean, then each quantile, then each exceedance probability."""
+
+    estimates: Array
+    errors: Array
+    notes: tuple[Note, ...] = ()
+
+
+def new_rows(model: Model, candidate: Candidate, question: Question) -> Rows:
+    """In the model's coordinates, with the levels, knots and bases of its fit."""
+    designer = Designer(question.frame, question.count, fit=model.data.designer)
+    designs: list[Array | None] = []
+    offsets: list[Array | None] = []
+    for channel in model.channels:
+        if channel.terms is None or channel.to_original is None:
+            designs.append(None)
+            offsets.append(None)
+            continue
+        design = designer.design(candidate.formulas[channel.parameter.name])
+        kept = design.columns[[design.names.index(term) for term in channel.terms], 0]
+        designs.append((channel.to_original[0].T @ kept)[:, None])
+        offsets.append(design.offset)
+    columns = {
+        name: column.codes.astype(np.float64) if isinstance(column, Factor) else column
+        for name, column in question.frame.items()
+    }
+    for parameter in candidate.family.parameters:
+        if isinstance(name := candidate.fixed.get(parameter.name), str):
+            value = np.where(allowed(parameter, columns[name]), columns[name], np.nan)
+            columns[f"`fixed {parameter.name}"] = parameter.working.forward(value)
+        if (key := f"`offset {parameter.name}") in model.rows.columns:
+            offset = designer.design(candidate.formulas[parameter.name]).offset
+            link = (
+                parameter is candidate.family.parameters[0] and candidate.link
+            ) or parameter.link
+            columns[key] = link.convert(
+                Jet(np.zeros((1, question.count)) if offset is None else offset), parameter.working
+            ).value
+    if question.window:
+        ends = censoring.modelled(
+            question.window, model.data.resolution, candidate.transform, model.family.support
+        )
+        columns[censoring.FROM], columns[censoring.TO] = (end - model.origin for end in ends)
+    return Rows(np.zeros((1, question.count)), (), tuple(designs), tuple(offsets), columns, None)
+
+
+def predict(a: Assessment, candidate: Candidate, question: Question) -> Predictions:
+    rows, deletions, copies = (
+        new_rows(a.model, candidate, question),
+        a.deletions,
+        a.model.data.copies,
+    )
+    centre, edge = a.fit.best.theta[:1], a.fit.best.edge[:1]
+
+    def at(theta: Array, edges: Indices) -> Array:
+        values = np.empty(
+            (len(theta), 1 + len(question.quantiles) + len(question.exceedances), rows.count)
+        )
+        for own in set(edges.tolist()):
+            index = np.flatnonzero(edges == own)
+            for part in blocks(len(index), BLOCK // rows.count):
+                found = Distribution.of(
+                    on_edge(a.model, own), theta[index[part]], rows, candidate.transform
+                )
+                asked = [found.mean()]
+                asked += [found.quantile(np.full((1, 1), share)) for share in question.quantiles]
+                asked += [
+                    found.exceedance(np.full((1, 1), level)) for level in question.exceedances
+                ]
+                valid = np.isfinite(sum(found.at[1:], found.at[0]))
+                for k, value in enumerate(asked):
+                    values[index[part], k] = np.where(valid, value, np.nan)
+        return values
+
+    estimates = at(centre, edge)[0]
+    free = _runs_off(a, question, at, estimates)
+    free |= _unlike_the_data(a.model, candidate, question, rows)
+    estimates[free], notes = np.nan, tuple(_undetermined(np.flatnonzero(free.any(axis=0))))
+    if not np.isfinite(deletions.gain[0]).all():
+        return Predictions(estimates, estimates * np.nan, notes)
+    # The deletions that move most are evaluated. The rest move so little that a line will do.
+    shifts = deletions.theta[0] - centre.T
+    spread = np.sqrt(np.square(shifts) @ copies / copies.sum())[:, None] + 1e-300
+    order = np.argsort(
+        -np.square(shifts / spread).sum(axis=0) - 1e300 * (deletions.edge[0] != edge)
+    )
+    exact, rest = np.split(order, [max(_EXACT // rows.count, 20)])
+    change = at(deletions.theta[0].T[exact], deletions.edge[0, exact]) - estimates
+    first, second = (np.tensordot(copies[exact], c, 1) for c in (change, change * change))
+    if len(rest) and a.model.size:
+        scaled, count = shifts[:, rest] / spread, copies[rest].sum()
+        variances, axes = np.linalg.eigh((scaled * copies[rest]) @ scaled.T / count)
+        sizes, axes = np.sqrt(variances[variances > 1e-12]), axes[:, variances > 1e-12]
+        steps, edges = (spread * axes * sizes).T, edge.repeat(len(sizes))
+        slopes = (
+            at(a.model.region.snapped(centre + steps), edges)
+            - at(a.model.region.snapped(centre - steps), edges)
+        ) / 2
+        first += np.tensordot(scaled @ copies[rest] @ axes / sizes, slopes, 1)
+        second += count * np.square(slopes).sum(axis=0)
+    total = copies.sum()
+    variance = np.maximum(second - first * first / total, 0) * (1 - 1 / total)
+    return Predictions(estimates, np.sqrt(variance), notes)
+
+
+def _runs_off(
+    a: Assessment, question: Question, at: Callable[[Array, Indices], Array], estimates: Array
+) -> Mask:
+    """The estimates that move along a direction in which the likelihood is flat."""
+    flat = a.local.flat[0].T
+    flat = flat[flat.any(axis=1) & a.smooth[0]] / np.sqrt(a.model.data.n)
+    moved = at(a.fit.best.theta[:1] + flat, a.fit.best.edge[:1].repeat(len(flat)))
+    is_probability = np.arange(len(estimates)) > len(question.quantiles)
+    unit = np.where(is_probability, 1, np.ptp(a.model.data.y))[:, None]
+    return np.asarray((np.abs(moved - estimates) > 1e-6 * unit).any(axis=0))
+
+
+def _unlike_the_data(model: Model, candidate: Candidate, question: Question, rows: Rows) -> Mask:
+    """New rows that break a dependence for which a term was dropped, as in an empty cell."""
+    unlike = np.zeros(question.count, dtype=bool)
+    designer = Designer(question.frame, question.count, fit=model.data.designer)
+    for channel, fitted, new in zip(model.channels, model.rows.designs, rows.designs, strict=True):
+        if channel.aliased and fitted is not None and new is not None:
+            formula = candidate.formulas[channel.parameter.name]
+            known, asked = model.data.designer.design(formula), designer.design(formula)
+            dropped = [known.names.index(term) for term in channel.aliased]
+            columns = known.columns[dropped, 0]
+            implied = columns @ fitted[:, 0].T / model.rows.count @ new[:, 0]
+            size = np.abs(columns).max(axis=1, keepdims=True) + np.abs(implied)
+            unlike |= (np.abs(asked.columns[dropped, 0] - implied) > 1e-6 * size).any(axis=0)
+    return unlike
+
+
+def _undetermined(rows: Indices) -> Iterator[Note]:
+    if len(rows):
+        numbers = listed([str(k + 1) for k in rows])
+        yield Note(
+            "no_prediction",
+            f"The data do not determine a finite prediction for new row {numbers}: it depends on a"
+            " coefficient that is infinite or was dropped.",
+        )
+
+
+def averaged(each: list[Predictions], weights: Array) -> Predictions:
+    """The standard error includes the candidates' disagreement (Buckland et al. 1997)."""
+    estimates, errors = np.array([p.estimates for p in each]), np.array([p.errors for p in each])
+    own = np.nan_to_num(weights)[:, None, None]
+
+    def mean(values: Array) -> Array:
+        counted = np.isfinite(values) | (own > _NEGLIGIBLE)
+        return np.asarray(
+            np.where(counted, own * values, 0).sum(axis=0) / (own * counted).sum(axis=0)
+        )
+
+    centre = mean(estimates)
+    return Predictions(centre, mean(np.hypot(errors, estimates - centre)))

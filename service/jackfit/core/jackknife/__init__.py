@@ -1,0 +1,1 @@
+"""Stage 6: the maximum with each unit left out in turn."""

@@ -1,0 +1,143 @@
+"""The log-likelihood in whitened coordinates z around its maximum, or its Taylor polynomial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.model.independent import Model
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
+from jackfit.core.numerics.products import dot, pair_index, pair_products
+
+WHOLE = 5  # in place of an order: the likelihood itself
+_WIDEST = 80  # parameters, past which the tables of the fourth order are too large
+
+# From z, (samples, p, units), and |z|^2: the rise above the fit, its gradient, and the squared
+# gradient of the polynomial's last term.
+Surface = Callable[[Array, Array], tuple[Array, Array, Array]]
+
+
+def surface(model: Model, local: Curvature, order: int) -> Surface:
+    return partial(_whole, model, local) if order == WHOLE else _expanded(model, local, order)
+
+
+def passes(model: Model, order: int) -> float:
+    """What order 4 or WHOLE costs, in passes that take the Hessian over every row."""
+    size, units = model.size, len(model.data.copies)
+    hessian = 1 + size**2 / 400  # its cost over that of the density
+    if order == WHOLE:
+        return 4 * units * (1 + size / 100) / hessian
+    differences = 3 + size if _is_single_index(model) else size * (size + 3) / 2
+    return differences + size**4 / 400 / hessian if size <= _WIDEST else np.inf
+
+
+def _whole(model: Model, local: Curvature, z: Array, square: Array) -> tuple[Array, Array, Array]:
+    samples, size, units = z.shape
+    theta = (local.axes @ z).swapaxes(1, 2) + local.theta[:, None]
+    value, gradient = model.slopes(theta.reshape(-1, size), model.whole.repeated(units))
+    gradient = (gradient.reshape(theta.shape) @ local.axes).swapaxes(1, 2)
+    return value.reshape(samples, units) - local.state.value[:, None], gradient, 0 * square
+
+
+@dataclass(frozen=True)
+class _Polynomial:
+    """The last axis of each table runs over the pairs of z.
+
+    They give small corrections, found by differences, so single precision loses nothing of them.
+    """
+
+    slope: Array  # (samples, 1, p): all but zero
+    cubic: Single  # (samples, p, pairs)
+    quartic: Single | None  # (samples, pairs, pairs)
+
+    def __call__(self, z: Array, square: Array) -> tuple[Array, Array, Array]:
+        short = single(z)
+        pairs = pair_products(short)
+        gradient = (self.cubic @ pairs).astype(np.float64)
+        value = dot(z, gradient) / 3 - square / 2 + (self.slope @ z)[:, 0]
+        if self.quartic is None:
+            last = dot(gradient, gradient)
+        else:
+            bend = (self.quartic @ pairs).take(pair_index(z.shape[1]), axis=1)
+            quartic = np.einsum("sjku,sku->sju", bend, short).astype(np.float64)
+            value += dot(z, quartic) / 4
+            gradient += quartic
+            last = dot(quartic, quartic)
+        gradient -= z
+        gradient += self.slope.swapaxes(1, 2)
+        return value, gradient, last
+
+
+def _is_single_index(model: Model) -> bool:
+    return len(model.channels) == 1 and model.rows.designs[0] is not None
+
+
+@lru_cache(maxsize=32)
+def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
+    """The pairs of axes, which of them are two different ones, and where to take the Hessian."""
+    unit, (high, low) = np.eye(size), np.tril_indices(size)
+    apart = high > low
+    if order == 3:
+        return high, low, apart, unit
+    return high, low, apart, np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
+
+
+def _expanded(model: Model, local: Curvature, order: int) -> _Polynomial:
+    """By differencing the Hessian, over a small part of each sample's typical deletion."""
+    typical = np.sqrt(np.minimum(local.reach, 1).mean(axis=1))
+    step = np.clip(typical * (0.02 if order == 3 else 0.05), 1e-6, 0.01)[:, None, None]
+    differenced = _row_by_row if _is_single_index(model) else _axis_by_axis
+    third, *fourth = differenced(model, local, order, step)
+    twice = np.where(_stencil(model.size, order)[2], 2.0, 1.0)
+    slope = local.state.gradient[:, None] @ local.axes
+    return _Polynomial(
+        slope, single(third * twice / 2), single(fourth[0] * twice / 6) if fourth else None
+    )
+
+
+def _axis_by_axis(model: Model, local: Curvature, order: int, step: Array) -> list[Array]:
+    """The third derivatives, and at order 4 the fourth, in the shapes of a `_Polynomial`."""
+    samples, size = local.theta.shape
+    high, low, apart, points = _stencil(size, order)
+    axes = local.axes[:, None]
+    theta = local.theta[:, None] + step * points @ local.axes.swapaxes(1, 2)
+    problems = model.whole.repeated(len(points))
+    hessian = model.state(theta.reshape(-1, size), problems).hessian
+    change = hessian.reshape(samples, -1, size, size) - local.state.hessian[:, None]
+    change = (axes.swapaxes(2, 3) @ change @ axes)[:, :, high, low] / step
+    if order == 3:
+        return [change]
+    forward, backward = change[:, :size], change[:, size : 2 * size]
+    second = np.empty((samples, len(high), len(high)))
+    second[:, ~apart] = forward + backward
+    second[:, apart] = change[:, 2 * size :] - forward[:, high[apart]] - forward[:, low[apart]]
+    return [(forward - backward) / 2, second.swapaxes(1, 2) / step]
+
+
+def _row_by_row(model: Model, local: Curvature, order: int, step: Array) -> list[Array]:
+    """The same where a row depends on one linear predictor: one difference serves all axes."""
+    samples, size = local.theta.shape
+    pairs = size * (size + 1) // 2
+    tables = [np.zeros((samples, width, pairs)) for width in (size, pairs)[: order - 2]]
+    moves = np.array([1, -1, 0][: order - 1])[:, None, None] * step[:, 0]
+    for span in blocks(model.rows.count, max(8 * BLOCK // (samples * pairs), 512)):
+        rows = model.rows.take(span)
+        (design,), (offset,) = rows.designs, rows.offsets
+        assert design is not None
+        along = local.axes.swapaxes(1, 2) @ design.transpose(1, 0, 2)
+        variance = dot(along, along) + 1e-300
+        spread = np.sqrt(variance)
+        moved = replace(rows, offsets=(moves * spread + (0.0 if offset is None else offset),))
+        bends = model.terms(local.theta, moved).hessian.get((0, 0), 0.0) * np.ones_like(moves)
+        if rows.weights is not None:
+            variance = variance * rows.weights
+        directions = single(along / spread[:, None])
+        products = pair_products(directions)
+        third = single((bends[0] - bends[1]) * variance / (2 * step[:, 0]))
+        tables[0] += (directions * third[:, None]) @ products.swapaxes(1, 2)
+        if order == 4:
+            fourth = single((bends[0] + bends[1] - 2 * bends[2]) * variance / step[:, 0] ** 2)
+            tables[1] += (products * fourth[:, None]) @ products.swapaxes(1, 2)
+    return tables

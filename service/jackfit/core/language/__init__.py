@@ -1,1 +1,0 @@
-"""Formulas and expressions. They are parsed and evaluated here, and never executed."""

@@ -1,0 +1,1 @@
+"""Stage 4: a candidate and the data make a likelihood."""

@@ -1,0 +1,140 @@
+"""The model that a candidate makes on some observations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jackfit.core.families.base import Edge, Family, Fixed
+from jackfit.core.families.custom import Custom
+from jackfit.core.families.limits import PowerLaw
+from jackfit.core.families.mixture import WEIGHT, Mixture
+from jackfit.core.model import censoring
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.constraints import region_of
+from jackfit.core.model.data import Observations
+from jackfit.core.model.independent import Model
+from jackfit.core.model.parts import Parts
+from jackfit.core.model.predictors import Channel, Known, Linear, Predictor, fixed_values
+from jackfit.core.model.refusals import Uneven, seen_response
+from jackfit.core.model.rows import Rows
+from jackfit.core.numerics.arrays import Indices
+from jackfit.core.numerics.links import IDENTITY
+from jackfit.errors import Unfittable
+
+
+def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
+    """Models that between them cover every sample that the candidate can be fitted to."""
+    try:
+        yield np.arange(len(data.y)), build(candidate, data)
+    except Unfittable:
+        return
+    except Uneven as uneven:
+        for part in (np.flatnonzero(uneven.marked), np.flatnonzero(~uneven.marked)):
+            for samples, model in models(candidate, data.of_samples(part)):
+                yield part[samples], model
+
+
+def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate] = ()) -> Model:
+    """With `siblings`, the one sample is repeated, each time with another's formula."""
+    family, parts = candidate.family, Parts(data, siblings)
+    for parameter in family.parameters:
+        parts.add(candidate, parameter)
+    rows = Rows(data.y, (), tuple(parts.designs), tuple(parts.offsets), parts.columns, data.weights)
+    fixed = fixed_values(parts.predictors, rows)
+    seen = seen_response(candidate, data, fixed)
+
+    leading, origin = parts.predictors[0], np.zeros((len(seen.y), 1))
+    if isinstance(leading, Linear) and parts.channels[0].has_intercept:
+        if family.shifts and leading.link is IDENTITY:
+            spaced = seen.y[:, :: max(seen.y.shape[1] // 64, 1)]
+            origin = np.sort(spaced)[:, spaced.shape[1] // 2, None]
+        absorbs = leading.link is leading.working or parts.offsets[0] is None
+        constant = not parts.columns and all(design is None for design in parts.designs[1:])
+        if absorbs and constant:
+            family = family.absorbing()
+    if isinstance(family, Custom):
+        family = family.on(seen.y, data.frame)
+    for keys, bounds in (
+        ((censoring.LOWER, censoring.UPPER), seen.intervals),
+        ((censoring.FROM, censoring.TO), seen.window),
+    ):
+        parts.columns.update(zip(keys, (end - origin for end in bounds or ()), strict=False))
+    y = seen.y - origin
+    statistics = family.statistics(y, fixed)
+    rows = replace(
+        rows, y=y.repeat(len(siblings), axis=0) if siblings else y, statistics=statistics
+    )
+
+    family, edges = _edges(family, parts, fixed)
+    walls = [edge.shape for edge in edges if isinstance(edge, Edge) and edge is not family]
+    unitless = not isinstance(leading, Linear) or leading.link.low == 0
+    region = region_of(
+        parts.channels, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
+    )
+    predictors, channels = tuple(parts.predictors), tuple(parts.channels)
+    model = Model(family, predictors, channels, rows, region, data, origin, seen.jacobian, edges)
+    if candidate.components > 1:
+        model = _mixed(model, candidate.components, candidate.min_scale_ratio)
+    if data.n <= model.size:
+        raise Unfittable(f"Too few rows: {data.n} for {model.size} parameters.")
+    return model
+
+
+def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Family, ...]]:
+    """The family to climb, and the likelihoods whose maxima a climb cannot reach."""
+    for edge in family.edges:
+        if fixed[-1] is not None and (fixed[-1] == edge.shape).all():
+            family = edge
+    if isinstance(family, Edge):
+        return family, (family,)
+    if family.edges and fixed[-1] is None and parts.designs[-1] is None:
+        return family, tuple(
+            e for e in family.edges if fixed[1] is None or not isinstance(e, PowerLaw)
+        )
+    leading, own = parts.predictors[0], family.parameters[0].link
+    strays = isinstance(leading, Linear) and (
+        leading.link.low < own.low or leading.link.high > own.high
+    )
+    # Only a probability, of a count or of an interval, stays finite at the end of the range.
+    finite = family.support.discrete or censoring.LOWER in parts.columns
+    return family, (family,) if strays and finite and not isinstance(family, Custom) else ()
+
+
+def _mixed(one: Model, count: int, ratio: float) -> Model:
+    """Copies of one component side by side, and then the log odds of their weights."""
+    size, each = one.size, len(one.channels)
+    predictors: list[Predictor] = []
+    channels = []
+    for k in range(count):
+        predictors += [
+            p if isinstance(p, Known) else replace(p, channel=p.channel + k * each)
+            for p in one.predictors
+        ]
+        for channel in one.channels:
+            span = slice(channel.span.start + k * size, channel.span.stop + k * size)
+            channels.append(
+                replace(channel, parameter=replace(channel.parameter, component=k), span=span)
+            )
+    for k in range(count - 1):
+        predictors.append(Linear(len(channels), IDENTITY, IDENTITY))
+        channels.append(Channel(WEIGHT, slice(count * size + k, count * size + k + 1)))
+    constants = (None,) * (count - 1)
+    rows = replace(
+        one.rows,
+        designs=one.rows.designs * count + constants,
+        offsets=one.rows.offsets * count + constants,
+    )
+    spreads = {
+        c.span.start: c.parameter.spread_power for c in one.channels if c.parameter.spread_power
+    }
+    return replace(
+        one,
+        family=Mixture(one.family, count),
+        predictors=tuple(predictors),
+        channels=tuple(channels),
+        rows=rows,
+        region=one.region.mixed(count, spreads, ratio),
+        edges=(),
+        component=one,
+    )

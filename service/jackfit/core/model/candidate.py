@@ -1,0 +1,88 @@
+"""A candidate as the caller described it."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from jackfit.core.families.base import Edge, Family, Parameter
+from jackfit.core.families.custom import Custom
+from jackfit.core.families.ridge import Ridge
+from jackfit.core.formula.formulas import Formula
+from jackfit.core.formula.syntax import Node
+from jackfit.core.model.data import Observations
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.links import Link
+
+
+@dataclass(frozen=True)
+class CurveSpec:
+    expression: Node
+    parameters: tuple[Parameter, ...]
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    family: Family
+    formulas: Mapping[str, Formula] = field(default_factory=dict)  # by parameter
+    link: Link | None = None  # of the first parameter
+    fixed: Mapping[str, float | str] = field(default_factory=dict)
+    transform: str | None = None  # of the response
+    curve: CurveSpec | None = None  # in place of the first parameter
+    components: int = 1
+    min_scale_ratio: float = 0.1
+
+    @property
+    def formula(self) -> Formula:
+        """Of the first parameter."""
+        return self.formulas.get(self.family.parameters[0].name, Formula())
+
+    @property
+    def kin(self) -> Hashable | None:
+        """The same for siblings, which differ only in their formula's terms and share a batch."""
+        family, formula = self.family, self.formula
+        special = family.edges or isinstance(family, Edge | Ridge | Custom) or self.components > 1
+        if special or not (formula.terms and formula.intercept):
+            return None
+        varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
+        rest = formula.offsets, varying, tuple(self.fixed.items())
+        return family.name, self.link, self.transform, *rest
+
+    def is_column(self, parameter: Parameter) -> bool:
+        return isinstance(self.family, Custom) and parameter.start is None
+
+    def columns(self) -> Iterator[tuple[str, bool]]:
+        """Each column that is read, and whether only as labels."""
+        for formula in self.formulas.values():
+            yield from formula.columns()
+        plain = [value for value in self.fixed.values() if isinstance(value, str)]
+        plain += [p.name for p in self.family.parameters if self.is_column(p)]
+        yield from ((name, False) for name in (*plain, *(self.curve.columns if self.curve else ())))
+
+    def width(self, data: Observations) -> int:
+        """The number of parameters, before any is found to be aliased."""
+        each = sum(
+            data.designer.width(self.formulas.get(p.name, Formula()))
+            for p in self.family.parameters
+            if p.name not in self.fixed and p.default is None and not self.is_column(p)
+        )
+        if self.curve:
+            each += len(self.curve.parameters) - 1
+        return self.components * (each + 1) - 1
+
+
+def allowed(parameter: Parameter, value: Array) -> Mask:
+    """Which values, on its own scale, a parameter can be given."""
+    if parameter.default is not None:
+        return np.asarray((value >= 1) & (value == np.floor(value)) & np.isfinite(value))
+    low, high = parameter.bounds
+    working = parameter.working.forward(value)
+    inside = (value > parameter.link.low) & (value < parameter.link.high)
+    return np.asarray(
+        (inside | (value == low) & (working == low))
+        & (working >= low)
+        & (working <= high)
+        & np.isfinite(value)
+    )

@@ -1,0 +1,216 @@
+"""How the response was observed: censored, rounded or truncated. It wraps any family.
+
+Recorded bounds are closed, and a resolution widens each by half a step. Here they become the
+intervals (lower, upper] of the variable that the family models, open past the ends of its support.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.families.base import Edge, Family, Support
+from jackfit.core.families.mixture import Mixture
+from jackfit.core.model.data import Bounds, Observations
+from jackfit.core.model.rows import Rows
+from jackfit.core.numerics import jet
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.calculus import log_sum
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.special import log1mexp, softplus
+
+# Keys of `Rows.columns`. No column that an expression can name has a backtick.
+LOWER, UPPER, FROM, TO = "`from", "`to", "`seen from", "`seen to"
+KEYS = {LOWER, UPPER, FROM, TO}
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
+
+
+def transformed(y: Array, transform: str | None) -> tuple[Array, Array | None]:
+    """The response that the family models, and the log of the Jacobian."""
+    match transform:
+        case "log":
+            return np.log(y), -np.log(y)
+        case "log1p":
+            return np.log1p(y), -np.log1p(y)
+        case "sqrt":
+            return np.sqrt(y), -np.log(4 * y) / 2
+    return y, None
+
+
+def modelled(
+    recorded: Bounds, step: float | None, transform: str | None, support: Support
+) -> Bounds:
+    lower, upper, half = recorded.lower, recorded.upper, (step or 0) / 2
+    if support.discrete and half > 0.5:
+        lower, upper = np.ceil(lower - half) - 1, np.ceil(upper + half) - 1
+    elif support.discrete:
+        lower, upper = np.ceil(lower) - 1, np.floor(upper)
+    else:
+        lower, upper = (transformed(end, transform)[0] for end in (lower - half, upper + half))
+        lower, upper = (np.where(np.isnan(end), -np.inf, end) for end in (lower, upper))
+    below = lower < support.lower if support.discrete else lower <= support.lower
+    return Bounds(np.where(below, -np.inf, lower), np.where(upper >= support.upper, np.inf, upper))
+
+
+@dataclass(frozen=True)
+class Response:
+    """The response as one candidate sees it."""
+
+    y: Array  # exact values, and for starts a value within each interval
+    jacobian: Array | None
+    intervals: Bounds | None  # NaN where the value is exact
+    window: Bounds | None  # of truncation
+    impossible: Mask  # intervals that the support excludes
+
+
+def response(data: Observations, transform: str | None, support: Support) -> Response:
+    y, jacobian = transformed(data.y, transform)
+    step = data.resolution
+    window = data.truncation and modelled(data.truncation, step, transform, support)
+    rounded = step is not None and not (support.discrete and step <= 1)
+    if not rounded and data.censoring is None:
+        return Response(y, jacobian, None, window, np.zeros((1, 1), dtype=bool))
+    recorded = data.censoring or Bounds(data.y, data.y)
+    exact = (recorded.lower == recorded.upper) & (not rounded)
+    lower, upper = modelled(recorded, step, transform, support)
+    if window:
+        lower, upper = np.maximum(lower, window.lower), np.minimum(upper, window.upper)
+    low, high = (
+        np.maximum(lower + support.discrete, support.lower),
+        np.minimum(upper, support.upper),
+    )
+    impossible = ~exact & ((low > high) if support.discrete else (low >= high))
+    within = np.where(np.isinf(high), low, np.where(np.isinf(low), high, (low + high) / 2))
+    if support.discrete:
+        within = np.where(np.isinf(upper), low, np.floor(within))
+    y = np.where(exact, y, within)
+    if (vague := ~exact & (support.excludes(y) | np.isinf(y))).any():
+        y = np.where(vague, np.median(y[~vague]) if not vague.all() else 0.5, y)
+    intervals = Bounds(np.where(exact, np.nan, lower), np.where(exact, np.nan, upper))
+    jacobian = None if jacobian is None else np.where(exact, jacobian, 0)
+    return Response(y, jacobian, intervals, window, impossible)
+
+
+def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> Jet:
+    """Each row's log-likelihood."""
+    if softness and not isinstance(family, Edge):
+        # A barrier, for a link that lets the first parameter reach an end of its range.
+        return observed(family, rows, at, 0) + softness * (at[0] - 2 * softplus(at[0]))
+    columns = rows.columns
+    inexact = ~np.isnan(columns[LOWER]) if LOWER in columns else None
+    if inexact is not None and inexact.all():
+        terms = log_probability(family, columns[LOWER], columns[UPPER], at, softness)
+    else:
+        y = rows.statistics
+        if softness and isinstance(family, Edge):
+            terms = family.softened(y, at, softness)
+        else:
+            terms = family.log_density(y, at)
+        if inexact is not None:
+            terms = _overwritten(
+                terms,
+                inexact,
+                lambda ends, own: log_probability(family, ends[0], ends[1], own, softness),
+                (columns[LOWER], columns[UPPER]),
+                at,
+            )
+    if FROM in columns:
+        ends = columns[FROM], columns[TO]
+        if all((end == end[:, :1]).all() for end in ends):  # one window costs as much as one row
+            ends = ends[0][:, :1], ends[1][:, :1]
+        seen = log_probability(family, *ends, at, softness)
+        # So far out, the difference of the two logs would be all rounding.
+        terms = terms - (seen + np.where(seen.value < -1e5, np.nan, 0))
+    if softness and isinstance(family, Edge) and family.least_deviations and KEYS & columns.keys():
+        # Between two intervals this likelihood can be level, so bend it a little.
+        terms = terms + softness * family.softened(rows.statistics, at, 1)
+    return terms
+
+
+def log_probability(
+    family: Family, lower: Array, upper: Array, at: Sequence[Jet], softness: float = 0
+) -> Jet:
+    """log P(lower < Y <= upper)."""
+    if isinstance(family, Mixture):
+        return family.mixed(at, lambda own: log_probability(family.base, lower, upper, own))
+    has_lower, has_upper = lower > -np.inf, upper < np.inf
+    kinds: list[tuple[Mask, _Part]] = [
+        (has_lower & ~has_upper, lambda ends, own: family.tail(ends[0], own, True, softness)),
+        (has_upper & ~has_lower, lambda ends, own: family.tail(ends[1], own, False, softness)),
+        (has_lower & has_upper, lambda ends, own: _between(family, ends, own, softness)),
+    ]
+    terms = Jet(
+        np.zeros(np.broadcast_shapes(lower.shape, upper.shape, *(p.value.shape for p in at)))
+    )
+    for cells, part in kinds:
+        terms = _overwritten(terms, cells, part, (lower, upper), at)
+    return terms
+
+
+_Part = Callable[[Sequence[Array], Sequence[Jet]], Jet]
+
+
+def _overwritten(
+    terms: Jet, cells: Mask, part: _Part, ends: Sequence[Array], at: Sequence[Jet]
+) -> Jet:
+    """`terms`, with `part` computed for the marked cells alone."""
+    if not cells.any():
+        return terms
+    if cells.all():
+        return part(ends, at)
+    shape = np.broadcast_shapes(cells.shape, terms.value.shape, *(p.value.shape for p in at))
+    # Where whole rows are marked, what is the same for every row can stay so.
+    if cells.size == shape[-1] > 1:
+        index: tuple[object, ...] = (..., np.flatnonzero(cells))
+
+        def cut(a: Array) -> Array:
+            return a if a.shape[-1] == 1 else a[index]  # type: ignore[index]
+    else:
+        index = np.nonzero(np.broadcast_to(cells, shape))
+
+        def cut(a: Array) -> Array:
+            return np.broadcast_to(a, shape)[index][None]
+
+    return jet.assigned(
+        terms, shape, index, part([cut(end) for end in ends], [p.map(cut) for p in at])
+    )
+
+
+def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet], softness: float) -> Jet:
+    """The difference of two tails, on the side where they are small.
+
+    A narrow interval cancels there, so it is integrated instead, wherever the two ways agree.
+    """
+    values = [Jet(p.value) for p in at]
+    below = family.tail(ends[1], values, False, softness).value
+    upper_side = np.asarray(below > -0.3)
+
+    def difference(upper: bool) -> _Part:
+        def part(ends: Sequence[Array], own: Sequence[Jet]) -> Jet:
+            near, far = (
+                family.tail(end, own, upper, softness) for end in (ends if upper else ends[::-1])
+            )
+            gap = far - near
+            ratio = 1 / np.expm1(-gap.value)
+            rest = gap.through(log1mexp(gap.value), -ratio, -ratio * (1 + ratio))
+            return near + jet.where(far.value > -np.inf, rest, jet.constant(0))
+
+        return part
+
+    def by_tails(terms: Jet, cells: Mask, own: Sequence[Jet]) -> Jet:
+        for upper in (False, True):
+            terms = _overwritten(terms, cells & (upper_side == upper), difference(upper), ends, own)
+        return terms
+
+    everywhere, nothing = np.ones(below.shape, dtype=bool), Jet(np.zeros(below.shape))
+    if family.support.discrete or softness:
+        return by_tails(nothing, everywhere, at)
+    lower, upper = np.broadcast_arrays(*ends)
+    half, nodes = (upper - lower) / 2, _NODES.reshape(-1, *[1] * lower.ndim)
+    density = family.log_density(family.statistics(lower + half * (1 + nodes), ()), at)
+    integral = log_sum(density + np.log(half * _WEIGHTS.reshape(nodes.shape)))
+    tail = np.where(upper_side, np.logaddexp(integral.value, log1mexp(below)), below)
+    cancelled = np.exp(np.minimum(tail - integral.value, 40))
+    doubt = 1e-11 + 1e-14 * cancelled * (1 - tail)
+    agrees = np.abs(by_tails(nothing, everywhere, values).value - integral.value) < doubt
+    return by_tails(integral, ~(agrees | (cancelled > 1e9)) | np.isinf(integral.value), at)

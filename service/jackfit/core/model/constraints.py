@@ -1,0 +1,122 @@
+"""Where the coordinates may go: linear constraints, and the limits past which a path diverges."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import permutations, product
+from math import isfinite
+
+import numpy as np
+
+from jackfit.core.model.predictors import Channel
+from jackfit.core.numerics.arrays import Array, Mask
+
+TOUCHING = 1e-12
+
+
+@dataclass(frozen=True)
+class Region:
+    normals: Array  # (constraints, p): normals @ theta >= levels
+    levels: Array
+    approach: Array  # how much of the way to each one step may go; under 1, it is never reached
+    lower: Array  # (samples, p), the limits
+    upper: Array
+    reach: Array  # (samples, p), the longest first step
+    in_units: Mask  # (p,): coordinates with no natural scale of their own
+    _faces: dict[bytes, Array] = field(default_factory=dict)
+
+    def slack(self, theta: Array) -> Array:
+        return theta @ self.normals.T - self.levels
+
+    def touching(self, theta: Array) -> Mask:
+        return self.slack(theta) <= TOUCHING
+
+    def duals(self, held: Mask) -> Array:
+        """(problems, p, constraints): the pseudo-inverse of each problem's held normals."""
+        if len(self.levels) == 1:
+            return np.asarray(held[:, None, :] * (self.normals.T / np.square(self.normals).sum()))
+        duals = []
+        for pattern in held:
+            key = pattern.tobytes()
+            if key not in self._faces:
+                self._faces[key] = np.linalg.pinv(self.normals * pattern[:, None]) * pattern
+            duals.append(self._faces[key])
+        return np.array(duals)
+
+    def binding(self, touching: Mask, gradient: Array) -> Mask:
+        """The constraints that the gradient presses on."""
+        pressing: Mask = (gradient[:, None] @ self.duals(touching))[:, 0] < 0
+        return touching & pressing
+
+    def projector(self, held: Mask) -> Array:
+        """(problems, p, p): onto the directions that leave the held constraints as they are."""
+        return np.eye(self.normals.shape[1]) - self.duals(held) @ self.normals
+
+    def room(self, slack: Array, step: Array) -> Array:
+        """The share of each step that can be taken."""
+        rate = step @ self.normals.T
+        slack = self.approach * np.maximum(slack, 0)
+        share: Array = np.minimum.reduce(slack / -rate, -1, initial=1, where=rate < -TOUCHING / 10)
+        return share
+
+    def snapped(self, theta: Array) -> Array:
+        """The nearest point on the constraints that these touch or cross."""
+        if not len(self.levels) or not (touching := self.touching(theta)).any():
+            return theta
+        return theta - (self.duals(touching) @ self.slack(theta)[..., None])[..., 0]
+
+    def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Region":
+        """For a mixture. `spreads` has the power of each coordinate that the spread goes as."""
+        size, odds = self.normals.shape[1], count - 1
+        normals = list(np.pad(np.kron(np.eye(count), self.normals), ((0, 0), (0, odds))))
+        levels, axes = list(np.tile(self.levels, count)), np.eye(count * size + odds)
+        for (k, power), (a, b) in product(spreads.items(), permutations(range(count), 2)):
+            normals.append(power * (axes[a * size + k] - axes[b * size + k]))
+            levels.append(np.log(ratio))
+
+        def widened(own: Array, value: float) -> Array:
+            return np.hstack([np.tile(own, count), np.full((len(own), odds), value)])
+
+        return Region(
+            np.array(normals).reshape(len(levels), len(axes)),
+            np.array(levels),
+            np.ones(len(levels)),
+            widened(self.lower, -np.inf),
+            widened(self.upper, np.inf),
+            widened(self.reach, 1.0),
+            np.r_[np.tile(self.in_units, count), np.zeros(odds, dtype=bool)],
+        )
+
+
+def region_of(
+    channels: Sequence[Channel], y: Array, n: int, walls: Collection[float | None], unitless: bool
+) -> Region:
+    """At `walls` an edge takes over. `unitless` describes the first parameter."""
+    size = channels[-1].span.stop if channels else 0
+    shape, in_units = (len(y), size), np.zeros(size, dtype=bool)
+    lower, upper, reach = np.full(shape, -np.inf), np.full(shape, np.inf), np.empty(shape)
+    # A high quantile: rounding in a regression follows the large values, but not one outlier.
+    sizes = np.sort(np.abs(y[:, :: max(y.shape[1] // 256, 1)]))
+    magnitude = sizes[:, int(0.85 * (sizes.shape[1] - 1))]
+    if not magnitude.all():
+        magnitude = np.where(magnitude > 0, magnitude, np.where(y.any(-1), np.abs(y).max(-1), 1))
+    normals, levels, approach = [], [], []
+    for channel in channels:
+        parameter, k = channel.parameter, channel.span.start
+        own = parameter.start is not None and channel.terms is None  # on the caller's own scale
+        in_units[channel.span] = own or (channel.leading and not unitless)
+        reach[:, channel.span] = parameter.reach if own or parameter.start is None else 1.5
+        if channel.leading and not unitless and not own:
+            reach[:, channel.span] = np.inf
+        if channel.terms is not None:
+            continue
+        shift = np.log(magnitude) if parameter.in_units else 0
+        lower[:, k], upper[:, k] = parameter.limits[0] + shift, parameter.limits[1] + shift
+        for sign, bound, limit in zip((1, -1), parameter.bounds, (lower, upper), strict=True):
+            if isfinite(bound):
+                normals.append(sign * np.eye(size)[k])
+                levels.append(sign * bound)
+                approach.append(0.7 if bound in walls else 1.0)
+                if bound in walls:  # no maximum this near to an edge is higher than the edge
+                    limit[:, k] = bound + sign * 0.25 / n
+    constraints = np.array(normals).reshape(len(levels), size)
+    return Region(constraints, np.array(levels), np.array(approach), lower, upper, reach, in_units)

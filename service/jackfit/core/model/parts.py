@@ -1,0 +1,142 @@
+"""From each parameter of a candidate to its predictor, its channels and their designs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from jackfit.core.families.base import Parameter
+from jackfit.core.formula.formulas import Formula
+from jackfit.core.formula.frame import Factor
+from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
+from jackfit.core.model.data import Observations
+from jackfit.core.model.predictors import Channel, Curve, Known, Linear, Predictor, padding_of
+from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import Link
+from jackfit.core.numerics.orthogonal import constant_first, orthogonalise
+from jackfit.errors import Unfittable, quoted
+
+
+@dataclass
+class Parts:
+    """What the parameters contribute to a model, gathered one after another."""
+
+    data: Observations
+    siblings: Sequence[Candidate]
+    predictors: list[Predictor] = field(default_factory=list)
+    channels: list[Channel] = field(default_factory=list)
+    designs: list[Array | None] = field(default_factory=list)
+    offsets: list[Array | None] = field(default_factory=list)
+    columns: dict[str, Array] = field(default_factory=dict)
+
+    def add(self, candidate: Candidate, parameter: Parameter) -> None:
+        first = not self.predictors
+        value = candidate.fixed.get(parameter.name, parameter.default)
+        formula = candidate.formulas.get(parameter.name, Formula())
+        if candidate.is_column(parameter):
+            self._column(parameter.name)
+            self.predictors.append(Known(parameter.name))
+        elif value is not None:
+            self.predictors.append(self._fixed(parameter, value))
+        elif first and candidate.curve:
+            self.predictors.append(self._curve(parameter, candidate.curve))
+        elif first and self.siblings:
+            self._side_by_side(parameter, candidate.link or parameter.link)
+        elif formula.is_constant:
+            self.predictors.append(Linear(len(self.channels), parameter.working, parameter.working))
+            self._channel(Channel(parameter, self._span(1), first))
+        else:
+            self._linear(parameter, formula, (first and candidate.link) or parameter.link, first)
+
+    def _span(self, count: int) -> slice:
+        start = self.channels[-1].span.stop if self.channels else 0
+        return slice(start, start + count)
+
+    def _channel(
+        self, channel: Channel, design: Array | None = None, offset: Array | None = None
+    ) -> None:
+        self.channels.append(channel)
+        self.designs.append(design)
+        self.offsets.append(offset)
+
+    def _column(self, name: str) -> tuple[str, ...] | None:
+        """Carry a column along with the rows. Returns its levels, if it has any."""
+        column = self.data.frame[name]
+        self.columns[name] = (
+            column.codes.astype(np.float64) if isinstance(column, Factor) else column
+        )
+        return column.levels if isinstance(column, Factor) else None
+
+    def _fixed(self, parameter: Parameter, value: float | str) -> Known:
+        if not isinstance(value, str):
+            return Known(parameter.working.forward(np.full((1, 1), float(value))))
+        column, key = self.data.frame[value], f"`fixed {parameter.name}"
+        if isinstance(column, Factor):
+            raise Unfittable(f"Column {quoted(value)} holds words, not values of {parameter.name}.")
+        reason = f"Column {quoted(value)} has a value that {parameter.name} cannot take"
+        refuse(self.data, ~allowed(parameter, column), reason, column)
+        self.columns[key] = parameter.working.forward(column)
+        return Known(key)
+
+    def _curve(self, parameter: Parameter, spec: CurveSpec) -> Curve:
+        names, levels = (
+            tuple(p.name for p in spec.parameters),
+            {c: self._column(c) for c in spec.columns},
+        )
+        curve = Curve(len(self.channels), spec.expression, names, levels, parameter.working)
+        for own in spec.parameters:
+            self._channel(Channel(own, self._span(1)))
+        return curve
+
+    def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
+        design = self.data.designer.design(formula)
+        if not np.isfinite(design.columns).all():
+            for name, column in zip(design.names, design.columns, strict=True):
+                refuse(self.data, ~np.isfinite(column), f"The term {quoted(name)} is not finite")
+        if design.offset is not None:
+            refuse(self.data, ~np.isfinite(design.offset), "The offset is not finite")
+        basis = orthogonalise(design.columns, formula.intercept)
+        kept = basis.kept[0]
+        if (different := (basis.kept != kept).any(axis=1)).any():
+            raise Uneven(different)
+        terms = [name for name, keep in zip(design.names, kept, strict=True) if keep]
+        aliased = [name for name, keep in zip(design.names, kept, strict=True) if not keep]
+        columns, to_original = basis.columns, basis.to_original
+        if aliased:
+            columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
+        if not terms:  # as in y ~ 0 + offset(x)
+            offset = np.zeros(design.columns.shape[1:]) if design.offset is None else design.offset
+            self.columns[key := f"`offset {parameter.name}"] = link.convert(
+                Jet(offset), parameter.working
+            ).value
+            self.predictors.append(Known(key))
+            return
+        turned = None if formula.intercept else constant_first(columns, to_original)
+        columns, to_original = turned or (columns, to_original)
+        has_intercept = formula.intercept or turned is not None
+        self.predictors.append(Linear(len(self.channels), link, parameter.working))
+        channel = Channel(
+            parameter, self._span(len(terms)), first, terms, to_original, aliased, has_intercept
+        )
+        self._channel(channel, columns, design.offset)
+
+    def _side_by_side(self, parameter: Parameter, link: Link) -> None:
+        """Each sibling's design as a sample of its own, padded with zeros to the widest."""
+        designs = [self.data.designer.design(own.formula) for own in self.siblings]
+        terms, offset = [design.names for design in designs], designs[0].offset
+        padding = padding_of(terms)
+        columns = np.zeros((width := padding.shape[1], len(designs), self.data.y.shape[1]))
+        for k, design in enumerate(designs):
+            columns[: len(terms[k]), k] = design.columns[:, 0]
+        if not np.isfinite(columns).all() or not np.isfinite(0 if offset is None else offset).all():
+            raise Unbatchable
+        basis = orthogonalise(columns, True, padding)
+        if not basis.kept.all():
+            raise Unbatchable
+        self.predictors.append(Linear(0, link, parameter.working))
+        channel = Channel(
+            parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms
+        )
+        self._channel(channel, basis.columns, offset)

@@ -1,0 +1,94 @@
+"""Where each of a family's parameters comes from: fixed, linear through a link, or a curve.
+
+The estimated coordinates fall into channels. A channel gives one number for each row: a constant,
+or a linear predictor. A row's log-density is a function of its channels alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jackfit.core.families.base import Fixed, Parameter
+from jackfit.core.formula.expressions import evaluate
+from jackfit.core.formula.frame import Factor
+from jackfit.core.formula.syntax import Node
+from jackfit.core.model.rows import Rows
+from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import Link
+
+
+@dataclass(frozen=True)
+class Channel:
+    parameter: Parameter
+    span: slice
+    leading: bool = False  # it gives the first parameter, from which the origin was taken
+    terms: list[str] | None = None  # of the coefficients; None for a constant
+    to_original: Array | None = None  # (samples, terms, terms)
+    aliased: Sequence[str] = ()
+    has_intercept: bool = True  # whether the first coordinate moves every row alike
+    sibling_terms: Sequence[list[str]] = ()  # where each sample has a formula of its own
+
+    def terms_of(self, sample: int) -> Sequence[str | None]:
+        """Without any padding. A constant has one, with no name."""
+        return self.sibling_terms[sample] if self.sibling_terms else self.terms or [None]
+
+
+def padding_of(sibling_terms: Sequence[list[str]]) -> Mask:
+    """(siblings, coordinates): those of the widest that each one lacks."""
+    widths = np.array([len(own) for own in sibling_terms])
+    return np.asarray(np.arange(widths.max()) >= widths[:, None])
+
+
+@dataclass(frozen=True)
+class Known:
+    """A fixed number, or the key of a column of them, on the working scale."""
+
+    value: Array | str
+
+    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+        return Jet(rows.columns[self.value] if isinstance(self.value, str) else self.value)
+
+
+@dataclass(frozen=True)
+class Linear:
+    channel: int
+    link: Link
+    working: Link
+
+    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+        return self.link.convert(channels[self.channel], self.working)
+
+    def on_link_scale(self, working: Array) -> Array:
+        if self.link is self.working:
+            return working
+        return self.link.forward(self.working.natural(working))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An expression in columns and in parameters, each of which is a constant channel."""
+
+    channel: int  # the first of them
+    expression: Node
+    names: tuple[str, ...]
+    columns: Mapping[str, tuple[str, ...] | None]  # with their levels, if they hold words
+    working: Link
+
+    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+        values: dict[str, Jet | Array | Factor] = {
+            name: Factor(rows.columns[name].astype(np.intp), levels)
+            if levels
+            else rows.columns[name]
+            for name, levels in self.columns.items()
+        }
+        values.update(zip(self.names, channels[self.channel :], strict=False))
+        return self.working.lifted(evaluate(self.expression, values))
+
+
+Predictor = Known | Linear | Curve
+
+
+def fixed_values(predictors: Sequence[Predictor], rows: Rows) -> Fixed:
+    return [p((), rows).value if isinstance(p, Known) else None for p in predictors]

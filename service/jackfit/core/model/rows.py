@@ -1,0 +1,93 @@
+"""A model's arrays, and the batches of problems that are posed on them.
+
+Every array has its samples and its rows on the last two axes, with one sample where all share it.
+A problem is one sample with row weights, which covers starts, deletions, resamples and trials.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jackfit.core.numerics.arrays import Array, Indices, Mask
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    y: Array
+    statistics: tuple[Array, ...]
+    designs: tuple[Array | None, ...]  # of each channel, orthonormal; None for a constant
+    offsets: tuple[Array | None, ...]
+    columns: dict[str, NDArray[Any]]
+    weights: Array | None
+
+    @property
+    def count(self) -> int:
+        return int(self.y.shape[-1])
+
+    def map(self, cut: Callable[[Array], Array]) -> "Rows":
+        return Rows(
+            cut(self.y),
+            tuple([cut(a) for a in self.statistics]),
+            tuple([a if a is None else cut(a) for a in self.designs]),
+            tuple([a if a is None else cut(a) for a in self.offsets]),
+            {name: cut(a) for name, a in self.columns.items()},
+            None if self.weights is None else cut(self.weights),
+        )
+
+    def take(self, rows: slice | Indices) -> "Rows":
+        if not isinstance(rows, slice):
+            return self.map(lambda a: a.take(rows, axis=-1))
+        return self if rows.stop - rows.start == self.count else self.map(lambda a: a[..., rows])
+
+    def of_samples(self, samples: Indices) -> "Rows":
+        if len(self.y) == 1:
+            return self
+        return self.map(lambda a: a if a.shape[-2] == 1 else a.take(samples, axis=-2))
+
+    def pick(self, samples: Indices, rows: Indices) -> "Rows":
+        """The cells at two index matrices that broadcast together."""
+        return self.map(lambda a: a[..., samples if a.shape[-2] > 1 else 0, rows])
+
+
+@dataclass(frozen=True, slots=True)
+class Problems:
+    sample: Indices  # (problems,)
+    left_out: Indices | None = None  # (problems, units): one copy of each row, or each whole group
+    weights: Array | None = None  # (problems, rows), in place of the rows' own
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    def __getitem__(self, index: slice | Indices | Mask) -> "Problems":
+        return Problems(
+            self.sample[index],
+            None if self.left_out is None else self.left_out[index],
+            None if self.weights is None else self.weights[index],
+        )
+
+    @property
+    def are_deletions(self) -> bool:
+        return self.left_out is not None and self.left_out.shape[1] == 1
+
+    def repeated(self, times: int) -> "Problems":
+        return self if times == 1 else self[np.arange(len(self)).repeat(times)]
+
+    def row_weights(self, own: Array | None, span: slice, groups: Indices | None) -> Array | None:
+        """The weights of a span of rows, given those rows' own weights and where groups start."""
+        if self.weights is not None:
+            return self.weights[:, span]
+        if self.left_out is None:
+            return own
+        weights = np.empty((len(self), span.stop - span.start))
+        weights[:] = 1.0 if own is None else own
+        for units in self.left_out.T:
+            if groups is None:
+                inside = np.nonzero((units >= span.start) & (units < span.stop))[0]
+                weights[inside, units[inside] - span.start] -= 1
+            else:
+                row = np.arange(span.start, span.stop)
+                weights[(row >= groups[units, None]) & (row < groups[units + 1, None])] = 0
+        return weights

@@ -1,0 +1,1 @@
+"""Stage 1: arrays, derivatives, special functions and linear algebra, with no statistics."""

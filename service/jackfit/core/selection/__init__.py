@@ -1,0 +1,1 @@
+"""Stage 8: the criteria, and the comparison of candidates by them."""

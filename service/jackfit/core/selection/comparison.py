@@ -1,0 +1,181 @@
+"""Fitted candidates side by side: winners, deltas, weights, and where the choice may mislead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from jackfit.core.formula.formulas import term_label
+from jackfit.core.inference.diagnostics import Note, listed
+from jackfit.core.model.data import Observations
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
+from jackfit.core.selection.criteria import CRITERIA, winners
+from jackfit.core.selection.scoring import Outcome
+from jackfit.errors import quoted
+
+_DECISIVE = 6  # in 2 d_i, between two candidates
+
+
+def name_ranks(names: list[str]) -> Array:
+    ranks = np.empty(len(names))
+    ranks[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
+    return ranks
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Tables are (candidates, criteria), with NaN where a candidate has no score."""
+
+    outcomes: list[Outcome]
+    data: Observations
+    criteria: list[str]
+    select_by: str
+
+    @cached_property
+    def totals(self) -> Array:
+        return np.array([o.totals for o in self.outcomes]).reshape(-1, len(self.criteria))
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.array([o.size for o in self.outcomes], dtype=np.float64)
+
+    @cached_property
+    def ranks(self) -> Array:
+        return name_ranks([o.candidate.name for o in self.outcomes])
+
+    def best(self, totals: Array, sizes: Array | None = None) -> Indices:
+        """The winner of each column, or -1."""
+        if not self.outcomes:
+            return np.full(totals.shape[1], -1)
+        return winners(totals, self.sizes[:, None] if sizes is None else sizes, self.ranks[:, None])
+
+    @cached_property
+    def winners(self) -> Indices:
+        return self.best(self.totals)
+
+    @property
+    def chosen_by(self) -> int:
+        return self.criteria.index(self.select_by)
+
+    @property
+    def selected(self) -> Outcome | None:
+        winner = self.winners[self.chosen_by]
+        return self.outcomes[winner] if winner >= 0 else None
+
+    @cached_property
+    def deltas(self) -> Array:
+        if not self.outcomes:
+            return self.totals
+        return np.maximum(self.totals - self.totals[self.winners, np.arange(len(self.criteria))], 0)
+
+    @cached_property
+    def weights(self) -> Array:
+        relative = np.exp(-self.deltas / 2)
+        return np.asarray(relative / np.nansum(relative, axis=0))
+
+    @cached_property
+    def delta_errors(self) -> Array:
+        """From the paired contributions of the units."""
+        errors, copies = np.full(self.totals.shape, np.nan), self.data.copies
+        pairs: dict[tuple[str, int], list[int]] = {}
+        for k, (name, winner) in enumerate(zip(self.criteria, self.winners.tolist(), strict=True)):
+            if winner >= 0:
+                pairs.setdefault((CRITERIA[name].contributions.__name__, winner), []).append(k)
+        total = copies.sum()
+        for (key, winner), columns in pairs.items():
+            for part in blocks(len(errors), 4 * BLOCK // len(copies)):
+                apart = np.array([outcome.contributions[key] for outcome in self.outcomes[part]])
+                apart -= self.outcomes[winner].contributions[key]
+                apart -= (apart @ copies / total)[:, None]
+                apart *= apart
+                errors[part, columns] = np.sqrt(apart @ copies * total / (total - 1))[:, None]
+        return np.where(np.isnan(self.totals), np.nan, errors)
+
+    @cached_property
+    def close_calls(self) -> list[int]:
+        delta, error = self.deltas[:, self.chosen_by], self.delta_errors[:, self.chosen_by]
+        close = ((delta < 2) | ((delta < 10) & (delta < 2 * error))).tolist()
+        return [k for k in self.order[1:] if close[k]]
+
+    def term_weights(self) -> dict[str, float]:
+        """Each term's share of the weight, the highest first."""
+        sums: dict[str, float] = {}
+        for outcome, weight in zip(
+            self.outcomes, np.nan_to_num(self.weights[:, self.chosen_by]).tolist(), strict=True
+        ):
+            for term in map(term_label, outcome.candidate.formula.terms):
+                sums[term] = sums.get(term, 0) + weight
+        return dict(sorted(sums.items(), key=lambda item: -item[1]))
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Best first, and those without a score last."""
+        deltas = np.round(self.deltas[:, self.chosen_by], 6)
+        later = np.arange(len(deltas)) != self.winners[self.chosen_by]
+        order: list[int] = np.lexsort((self.ranks, self.sizes, deltas, later)).tolist()
+        return order
+
+    def notes(self) -> Iterator[Note]:
+        scores = self.totals[:, self.chosen_by]
+        if unscored := [
+            quoted(self.outcomes[k].candidate.name) for k in np.flatnonzero(np.isnan(scores))
+        ]:
+            yield Note(
+                "left_out_of_choice",
+                f"Left out of the choice, with no {self.select_by} score: {listed(unscored)}.",
+            )
+        if (winner := self.selected) is None:
+            yield Note("no_choice", f"No candidate has a {self.select_by} score.")
+            return
+        if self.close_calls:
+            names = listed([quoted(self.outcomes[k].candidate.name) for k in self.close_calls], 3)
+            yield Note(
+                "close_call",
+                f"The data do not clearly favour {quoted(winner.candidate.name)} over"
+                f" {names}. Weights are"
+                " not probabilities of being right, and between nested models a delta's"
+                " standard error is too small.",
+            )
+        if CRITERIA[self.select_by].deletes:
+            for note in winner.notes:
+                if note.code in ("separation", "rests_on_one_row"):
+                    yield Note(
+                        "weak_penalty",
+                        f"{self.select_by} may flatter {quoted(winner.candidate.name)}, as"
+                        f" deletions barely penalise a perfect fit. {note.message}",
+                    )
+            yield from self._one_row_decides(winner)
+
+    def _one_row_decides(self, winner: Outcome) -> Iterator[Note]:
+        criterion, deltas = CRITERIA[self.select_by], self.deltas[:, self.chosen_by]
+        key = criterion.contributions.__name__
+        suspects: dict[int, None] = {}
+        for k in np.argsort(deltas)[: np.isfinite(deltas).sum()]:
+            other = self.outcomes[k]
+            if 2 * other.gain.max() <= _DECISIVE:
+                continue
+            unit = int((other.gain - winner.gain).argmax())
+            penalties = [
+                o.contributions[key][unit] - o.contributions["deviance"][unit]
+                for o in (other, winner)
+            ]
+            decides = penalties[0] - penalties[1] > deltas[k]
+            if 2 * (other.gain[unit] - winner.gain[unit]) > _DECISIVE and decides:
+                suspects[unit] = None
+        for unit in suspects:
+            # The deletion's likelihood is exact; the other units keep the penalties that they had.
+            without = [
+                o.totals[self.chosen_by] - o.contributions[key][unit] - 2 * o.gain[unit]
+                for o in self.outcomes
+            ]
+            instead = self.outcomes[self.best(np.array(without)[:, None])[0]]
+            if instead is not winner:
+                discrete = instead.candidate.family.support.discrete
+                yield Note(
+                    "one_row_decides",
+                    f"The choice hangs on {self.data.unit_name(unit)}: without it {self.select_by}"
+                    f" prefers {quoted(instead.candidate.name)}. Check it, or try that model with"
+                    f" the heavier tails of {'negative_binomial' if discrete else 'student_t'}.",
+                )
+                return

@@ -1,0 +1,133 @@
+"""The criteria. Each is a sum over units plus a penalty, and lower is better.
+
+With L the log-likelihood, t its maximiser and d_i what deleting unit i gains by refitting, the
+jackknife log-likelihood is J = L - sum d_i (Lee and Babu). Its other form, n L - sum L_-i, cancels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.resampling import (
+    Correction,
+    Resampling,
+    bootstrap,
+    double_bootstrap,
+    pairs_left_out,
+)
+from jackfit.core.numerics.arrays import Array, Indices
+
+Contributions = Callable[[Assessment], Array]  # (samples, units); not finite where undefined
+_Count = Array | float  # of parameters, in each sample where they differ
+
+
+def deviance(a: Assessment) -> Array:
+    return -2 * (a.pointwise + a.jacobian)
+
+
+def jackknife(a: Assessment) -> Array:
+    return deviance(a) + 2 * a.deletions.gain
+
+
+def held_out(a: Assessment) -> Array:
+    scores = -2 * (a.deletions.held_out + a.jacobian)
+    return np.where(np.isfinite(a.deletions.gain), scores, np.nan)
+
+
+def takeuchi(a: Assessment) -> Array:
+    return np.where(a.smooth[:, None], deviance(a) + 2 * a.local.pull, np.nan)
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    title: str
+    formula: str
+    contributions: Contributions
+    penalty: Callable[[int, _Count], _Count] = lambda n, p: 0.0
+
+    correction: Callable[[Assessment, Resampling], Correction] | None = None  # by many more refits
+
+    @property
+    def default(self) -> bool:
+        return self.correction is None
+
+    @property
+    def deletes(self) -> bool:
+        return self.contributions in (jackknife, held_out)
+
+
+def _corrected(n: int, p: _Count) -> _Count:
+    return np.divide(2 * p * n, n - p - 1)  # infinite at n = p + 1, the fewest rows allowed
+
+
+def _schwarz(n: int, p: _Count) -> _Count:
+    return p * log(n)
+
+
+_ALL = (
+    Criterion("jic", "Jackknife information criterion", "-2J", jackknife),
+    Criterion("ajic", "JIC with Akaike's penalty", "-2J + 2p", jackknife, lambda n, p: 2 * p),
+    Criterion("bjic", "JIC with Schwarz's penalty", "-2J + p log n", jackknife, _schwarz),
+    Criterion("aic", "Akaike's criterion", "-2L + 2p", deviance, lambda n, p: 2 * p),
+    Criterion("aicc", "Corrected AIC", "-2L + 2pn / (n - p - 1)", deviance, _corrected),
+    Criterion("bic", "Bayesian information criterion", "-2L + p log n", deviance, _schwarz),
+    Criterion("mdl", "Minimum description length", "-2L + p log n", deviance, _schwarz),
+    Criterion(
+        "hqic",
+        "Hannan and Quinn's criterion",
+        "-2L + 2p log log n",
+        deviance,
+        lambda n, p: 2 * p * log(log(n)) if n > 1 else np.nan,
+    ),
+    Criterion("tic", "Takeuchi's criterion", "-2L + 2 tr(H^-1 K)", takeuchi),
+    Criterion("cv1", "Leave-one-out cross-validation", "-2 sum l_i(t_-i)", held_out),
+    Criterion("eic", "Extended (bootstrap) criterion", "-2L + 2b", deviance, correction=bootstrap),
+    Criterion(
+        "eic2",
+        "Bootstrap after bootstrap",
+        "-2L + 2 (2b - mean b*)",
+        deviance,
+        correction=double_bootstrap,
+    ),
+    Criterion(
+        "jic2",
+        "Second-order jackknife",
+        "-n [n^2 T0 - 2 (n-1)^2 T1 + (n-2)^2 T2]",
+        deviance,
+        correction=pairs_left_out,
+    ),
+)
+CRITERIA = {criterion.name: criterion for criterion in _ALL}
+
+
+@dataclass(frozen=True)
+class Scores:
+    totals: Array  # (criteria, samples); NaN where there is no score
+    contributions: dict[str, Array]  # by the name of their function, which criteria share
+    corrections: dict[str, Correction]
+
+
+def score(a: Assessment, names: list[str], resampling: Resampling) -> Scores:
+    criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.n_parameters
+    parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
+    sums = {key: part @ data.copies for key, part in parts.items()}
+    totals = np.array([sums[c.contributions.__name__] + c.penalty(data.n, size) for c in criteria])
+    corrections = {c.name: c.correction(a, resampling) for c in criteria if c.correction}
+    for name, correction in corrections.items():
+        totals[names.index(name)] += correction.value
+    return Scores(np.where(np.isfinite(totals) & a.fitted, totals, np.nan), parts, corrections)
+
+
+TIE = 1e-6
+
+
+def winners(totals: Array, sizes: Array, name_ranks: Array) -> Indices:
+    """The best along the first axis, or -1. Ties go to fewer parameters, then to the name."""
+    scored = np.where(np.isnan(totals), np.inf, totals)
+    least = scored.min(axis=0)
+    preference = np.where(scored <= least + TIE, sizes * len(totals) + name_ranks, np.inf)
+    return np.where(np.isfinite(least), preference.argmin(axis=0), -1)

@@ -1,0 +1,153 @@
+"""Everything that a selection keeps of one candidate."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.inference.diagnostics import Note, no_maximum, notes, uneventful
+from jackfit.core.inference.distribution import Distribution
+from jackfit.core.inference.estimates import Estimate, estimates
+from jackfit.core.inference.fitted import Assessment, assess, check_density
+from jackfit.core.inference.goodness_of_fit import Goodness, goodness
+from jackfit.core.inference.predict import Predictions, Question, predict
+from jackfit.core.inference.resampling import Correction, Resampling
+from jackfit.core.model.build import build
+from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.data import Observations
+from jackfit.core.model.independent import Model
+from jackfit.core.model.refusals import Unbatchable
+from jackfit.core.numerics.arrays import Array
+from jackfit.core.selection.criteria import Scores, deviance, held_out, score
+from jackfit.errors import Unfittable
+
+
+@dataclass(frozen=True)
+class Wanted:
+    criteria: list[str]
+    tolerance: float
+    resampling: Resampling
+    goodness: bool = False
+    question: Question | None = None
+    pointwise: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    candidate: Candidate
+    reason: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    candidate: Candidate
+    theta: Array  # (1, p)
+    edge: int
+    log_likelihood: float
+    estimates: list[Estimate]
+    totals: Array  # of each criterion
+    contributions: dict[str, Array]  # of each unit, as in criteria.Scores
+    gain: Array
+    refitted: int
+    error: float
+    notes: list[Note] = field(default_factory=list)
+    corrections: dict[str, Correction] = field(default_factory=dict)
+    lost_parameters: dict[int, int] = field(default_factory=dict)  # without a unit, by unit
+    scipy: tuple[str, dict[str, float]] | None = None
+    goodness: Goodness | None = None
+    predictions: Predictions | None = None
+
+    @property
+    def size(self) -> int:
+        return int(self.theta.shape[1])
+
+    def model(self, data: Observations) -> Model:
+        """The likelihood that `theta` maximises."""
+        return on_edge(build(self.candidate, data), self.edge)
+
+
+def outcomes(
+    siblings: Sequence[Candidate], data: Observations, wanted: Wanted
+) -> list[Outcome | Failure]:
+    """Siblings differ only in the terms of their formula, and are fitted as one batch.
+
+    Only a fit of its own gets notes, so a sibling that may need any is fitted again, alone.
+    """
+    found: dict[int, Outcome] = {}
+    if len(siblings) > 1:
+        try:
+            a = assess(build(siblings[0], data, siblings), wanted.tolerance)
+        except (Unfittable, Unbatchable):
+            pass  # each one alone will say why
+        else:
+            scores = score(a, wanted.criteria, wanted.resampling)
+            plain = uneventful(a) & np.isfinite(scores.totals).all(axis=0)
+            found = {k: own for k, own in enumerate(_each(siblings, a, scores, wanted)) if plain[k]}
+    return [found.get(k) or _alone(candidate, data, wanted) for k, candidate in enumerate(siblings)]
+
+
+def _each(
+    candidates: Sequence[Candidate], a: Assessment, scores: Scores, wanted: Wanted
+) -> Iterator[Outcome]:
+    parts, copies, deletions = scores.contributions, a.model.data.copies, a.deletions
+    for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
+        if needed.__name__ not in parts:
+            parts[needed.__name__] = needed(a)
+    totals, refitted = (
+        (parts["deviance"] @ copies / -2).tolist(),
+        (deletions.refitted @ (np.ones_like(copies) if wanted.tolerance else copies)).tolist(),
+    )
+    real = np.ones(a.fit.best.theta.shape, dtype=bool)
+    if (padding := a.model.padding) is not None:
+        real[:, : padding.shape[1]] = ~padding
+    for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
+        yield Outcome(
+            candidate,
+            a.fit.best.theta[k][real[k]][None],
+            int(a.fit.best.edge[k]),
+            totals[k],
+            own,
+            scores.totals[:, k],
+            {key: part[k] for key, part in parts.items()},
+            deletions.gain[k],
+            round(refitted[k]),
+            float(deletions.error[k]),
+        )
+
+
+def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome | Failure:
+    try:
+        a = assess(build(candidate, data), wanted.tolerance)
+        check_density(a)
+        if not a.fitted[0]:
+            return Failure(candidate, no_maximum(a.model))
+        scores = score(a, wanted.criteria, wanted.resampling)
+        (own,) = _each([candidate], a, scores, wanted)
+        model = on_edge(a.model, own.edge)
+        missing = [
+            name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
+        ]
+        predictions = predict(a, candidate, wanted.question) if wanted.question else None
+        return replace(
+            own,
+            notes=[
+                *notes(a, own.estimates, missing, scores.corrections),
+                *(predictions.notes if predictions else ()),
+            ],
+            corrections=scores.corrections,
+            lost_parameters=Counter(unit for _, unit, _ in a.lone),
+            scipy=_in_scipy(model, own) if model.is_plain else None,
+            goodness=goodness(model, own.theta, wanted.resampling.seed)
+            if wanted.goodness
+            else None,
+            predictions=predictions,
+        )
+    except Unfittable as error:
+        return Failure(candidate, str(error))
+
+
+def _in_scipy(model: Model, own: Outcome) -> tuple[str, dict[str, float]] | None:
+    form = Distribution.of(model, own.theta, model.rows, own.candidate.transform).in_scipy()
+    return form and (form[0], {name: value.item() for name, value in form[1].items()})
