@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from jackfit.core.inference.predict import Predictions, Question
+from jackfit.core.inference.predict import NewData, Predictions
 from jackfit.core.model.data import Observations
 from jackfit.core.selection.comparison import Comparison
-from jackfit.core.selection.scoring import Failure, Outcome
+from jackfit.core.selection.scoring import Failure, ScoredModel
 
 Answer = dict[str, Any]
 _TABLES = ("scores", "deltas", "delta_std_errors", "weights")
@@ -25,7 +25,7 @@ def scored_models(comparison: Comparison) -> list[Answer]:
     return [_scored(outcome, comparison.criteria, own) for outcome, *own in rows]
 
 
-def _scored(outcome: Outcome, criteria: list[str], rows: Sequence[list[float]]) -> Answer:
+def _scored(outcome: ScoredModel, criteria: list[str], rows: Sequence[list[float]]) -> Answer:
     model: Answer = {
         "name": outcome.candidate.name,
         "family": outcome.candidate.family.name,
@@ -86,7 +86,7 @@ def row_kinds(data: Observations) -> dict[str, int] | None:
     return {kind: int((rows * weights).sum()) for kind, rows in kinds.items()}
 
 
-def predicted(found: Predictions, question: Question, truncated: bool) -> Answer:
+def predicted(found: Predictions, question: NewData, truncated: bool) -> Answer:
     rows, count = [], len(question.quantiles)
     for estimates, errors in zip(found.estimates.T.tolist(), found.errors.T.tolist(), strict=True):
         mean, *rest = (

@@ -6,14 +6,14 @@ from math import ceil
 
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.selection.criteria import CRITERIA
-from jackfit.core.selection.scoring import Wanted
+from jackfit.core.selection.scoring import Options
 from jackfit.operations import costs
 
 _SECONDS = 4e-3  # of arithmetic in a batch: enough to repay the overhead
 
 
 def batches(
-    candidates: list[Candidate], widths: list[int], rows: int, wanted: Wanted
+    candidates: list[Candidate], widths: list[int], rows: int, wanted: Options
 ) -> Iterator[tuple[list[Candidate], int]]:
     """Each with its greatest width."""
     width = {own.name: count for own, count in zip(candidates, widths, strict=True)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
-from jackfit.core.inference.predict import Question, averaged
+from jackfit.core.inference.predict import NewData, averaged
 from jackfit.core.numerics.arrays import Indices
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.flips import winners_without
@@ -102,7 +102,7 @@ class Extras:
                 )
             )
 
-    def predictions(self, question: Question) -> None:
+    def predictions(self, question: NewData) -> None:
         comparison, truncated = self.comparison, self.observed.data.truncation is not None
         each = [outcome.predictions for outcome in comparison.outcomes if outcome.predictions]
         for model, own in zip(self.models, each, strict=True):

@@ -6,13 +6,13 @@ import numpy as np
 
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.goodness_of_fit import goodness
-from jackfit.core.inference.predict import Question, new_rows
+from jackfit.core.inference.predict import NewData, new_rows
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.summaries import Sample
 from jackfit.core.selection.comparison import Comparison
-from jackfit.core.selection.scoring import Outcome
+from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import Unfittable
 from jackfit.operations.answers import Answer
 
@@ -61,7 +61,7 @@ def _thinned(model: Model, most: int, rng: np.random.Generator) -> Model:
 
 
 def _fit(
-    data: Observations, fitted: list[tuple[Outcome, Model]], rng: np.random.Generator
+    data: Observations, fitted: list[tuple[ScoredModel, Model]], rng: np.random.Generator
 ) -> Answer | None:
     columns = {name for outcome, _ in fitted for name, _ in outcome.candidate.columns()}
     uneven = data.truncation and any((end != end[0, 0]).any() for end in data.truncation)
@@ -82,7 +82,7 @@ def _fit(
         and not data.truncation
     ):
         grid = np.linspace(x.min(), x.max(), 120)
-        question = Question({name: grid[None]}, len(grid), None, [], [])
+        question = NewData({name: grid[None]}, len(grid), None, [], [])
         if all(not labels for outcome, _ in fitted for _, labels in outcome.candidate.columns()):
             lines = [
                 [
@@ -124,13 +124,13 @@ def _centre(distribution: Distribution, like: Array) -> Array:
     return np.asarray(values[0] + np.zeros(len(like)))
 
 
-def _plain(outcome: Outcome, model: Model) -> Distribution:
+def _plain(outcome: ScoredModel, model: Model) -> Distribution:
     return Distribution.of(
         model, outcome.theta, model.rows.take(np.arange(1)), outcome.candidate.transform
     )
 
 
-def _densities(data: Observations, fitted: list[tuple[Outcome, Model]]) -> Answer:
+def _densities(data: Observations, fitted: list[tuple[ScoredModel, Model]]) -> Answer:
     sample = Sample(data.y, data.weights)
     least, low, high, greatest = (
         sample.quantile(share).item() for share in (0, 0.05, 0.95, 1 - 1e-15)
@@ -172,7 +172,7 @@ def _densities(data: Observations, fitted: list[tuple[Outcome, Model]]) -> Answe
     }
 
 
-def _survival(data: Observations, fitted: list[tuple[Outcome, Model]]) -> Answer:
+def _survival(data: Observations, fitted: list[tuple[ScoredModel, Model]]) -> Answer:
     """Kaplan and Meier's curve."""
     assert data.censoring is not None
     weights = np.ones(data.y.shape[1]) if data.weights is None else data.weights[0]

@@ -4,7 +4,7 @@ import numpy as np
 
 from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Column, Factor, subset
-from jackfit.core.inference.predict import Question
+from jackfit.core.inference.predict import NewData
 from jackfit.core.model.data import Bounds
 from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
@@ -24,7 +24,7 @@ def question(
     observed: Observed,
     entries: list[Entry],
     limits: Limits,
-) -> Question:
+) -> NewData:
     """Without new rows it is about the data's own, or about one row if they are all alike."""
     data, reads = observed.data, columns_read(entries)
     ends = (truncation.lower, truncation.upper) if truncation and spec.conditional else None
@@ -52,7 +52,7 @@ def question(
         for entry in entries:
             for formula in entry.candidate.formulas.values():
                 designer.width(formula)  # finds any level that the data lack
-    return Question(frame, count, window, spec.quantiles, spec.exceedances)
+    return NewData(frame, count, window, spec.quantiles, spec.exceedances)
 
 
 def _present(table: Table, name: str) -> None:

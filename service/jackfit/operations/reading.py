@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Family, Parameter, Support
+from jackfit.core.families.base import Family, NonRegular, Parameter, Support
 from jackfit.core.families.custom import Custom, free_parameter
 from jackfit.core.formula.formulas import Formula, subformulas
 from jackfit.core.formula.frame import number_label
@@ -197,7 +197,7 @@ class Reading:
             if "min_scale_ratio" in self.spec.model_fields_set and candidate.min_scale_ratio != 0.1:
                 raise self.fault("min_scale_ratio is only for a mixture.", "min_scale_ratio")
             return
-        if family.edges or isinstance(family, Edge | Custom) or not family.mixes:
+        if family.edges or isinstance(family, NonRegular | Custom) or not family.mixes:
             detail = (
                 f"A mixture of {family.name} is not supported: its components could collapse or"
                 " trade places unseen."

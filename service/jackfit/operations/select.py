@@ -9,7 +9,7 @@ from jackfit.core.inference.resampling import Resampling
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.refusals import seen_response
 from jackfit.core.selection.comparison import Comparison
-from jackfit.core.selection.scoring import Failure, Outcome, Wanted, outcomes
+from jackfit.core.selection.scoring import Failure, Options, ScoredModel, outcomes
 from jackfit.errors import Unfittable
 from jackfit.limits import Limits
 from jackfit.operations import costs
@@ -33,7 +33,7 @@ class SelectionPlan:
     chunks: list[list[Candidate]]
     costs: list[float]
     resampling_seconds: float
-    wanted: Wanted
+    wanted: Options
     select_by: str
     include: frozenset[str]
     response: str
@@ -44,15 +44,15 @@ class SelectionPlan:
     def units(self) -> list[int]:
         return [len(chunk) for chunk in self.chunks]
 
-    def run(self, chunk: int) -> list[Outcome | Failure]:
+    def run(self, chunk: int) -> list[ScoredModel | Failure]:
         return outcomes(self.chunks[chunk], self.observed.data, self.wanted)
 
     def merge(
-        self, results: Iterable[list[Outcome | Failure]], drawn: bool
+        self, results: Iterable[list[ScoredModel | Failure]], drawn: bool
     ) -> tuple[Answer, Answer]:
         data, criteria = self.observed.data, self.wanted.criteria
         by_name = sorted(chain.from_iterable(results), key=lambda result: result.candidate.name)
-        fitted = [result for result in by_name if isinstance(result, Outcome)]
+        fitted = [result for result in by_name if isinstance(result, ScoredModel)]
         comparison = Comparison(fitted, data, criteria, self.select_by)
         scored = scored_models(comparison)
         winners = {
@@ -110,7 +110,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
     if "goodness_of_fit" in include:
         limits.check("max_rows", data.n, "observations for goodness_of_fit", "/include")
     limits.check("max_design_cells", rows * len(entries), "rows times candidates", "/models")
-    wanted = Wanted(
+    wanted = Options(
         criteria,
         request.tolerance,
         Resampling(request.resamples, request.seed),
@@ -124,7 +124,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
     own, extra = [], 0.0
     for chunk, width in chunks:
         resampling = costs.resampling(
-            chunk[0], width, rows, len(data.copies), criteria, request.resamples
+            chunk[0], width, rows, len(data.frequencies), criteria, request.resamples
         )
         own.append(costs.fitting(chunk[0], width, rows, request.tolerance, len(chunk)) + resampling)
         extra += resampling

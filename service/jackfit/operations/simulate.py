@@ -17,7 +17,7 @@ from jackfit.core.model.build import build, models
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import blocks
-from jackfit.core.selection.study import RESPONSE, Source, Tally, Truth, tally
+from jackfit.core.selection.study import RESPONSE, DrawnColumn, Tally, Truth, tally
 from jackfit.errors import InvalidInput, Unfittable, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate
@@ -184,17 +184,19 @@ def _check_some_candidate_fits(candidates: list[Candidate], data: Observations) 
         raise InvalidInput(f"No candidate can be fitted to such data. {error}", "/models") from None
 
 
-def _sources(request: SimulationRequest, limits: Limits) -> dict[str, Source]:
+def _sources(request: SimulationRequest, limits: Limits) -> dict[str, DrawnColumn]:
     if RESPONSE in request.covariates:
         raise InvalidInput(f"{RESPONSE} is the response: rename this.", f"/covariates/{RESPONSE}")
-    sources: dict[str, Source] = {}
+    sources: dict[str, DrawnColumn] = {}
     for name, spec in (*request.covariates.items(), (RESPONSE, request.truth)):
         place = "/truth" if name == RESPONSE else pointer(["covariates", name])
         sources[name] = _source(spec, place, sources, limits)
     return sources
 
 
-def _source(spec: Distribution, place: str, known: dict[str, Source], limits: Limits) -> Source:
+def _source(
+    spec: Distribution, place: str, known: dict[str, DrawnColumn], limits: Limits
+) -> DrawnColumn:
     family = FAMILIES.get(spec.family.lower())
     if family is None:
         raise InvalidInput(unknown("family", spec.family, FAMILIES), f"{place}/family")
@@ -209,4 +211,4 @@ def _source(spec: Distribution, place: str, known: dict[str, Source], limits: Li
             )
     if absent := [p.name for p in family.parameters if p.name not in nodes]:
         raise InvalidInput(f"{family.name} needs {' and '.join(absent)}.", f"{place}/parameters")
-    return Source(family, [nodes[p.name] for p in family.parameters], place)
+    return DrawnColumn(family, [nodes[p.name] for p in family.parameters], place)

@@ -86,7 +86,7 @@ class Family(ABC):
     plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
     has_mean = True  # in closed form, where it exists
     mixes = True  # a mixture of it can be identified
-    edges: tuple["Edge", ...] = ()
+    edges: tuple["NonRegular", ...] = ()
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
         return self.support.excludes(y)
@@ -155,7 +155,7 @@ class Family(ABC):
         return self.quantile(np.maximum(rng.random(shape), 2.0**-54), at)
 
 
-class Edge(Family):
+class NonRegular(Family):
     """A likelihood whose maximum is at a kink or a wall, where Newton's method does not apply.
 
     It is a family in its own right, or the limit of another at the end of a shape's range.

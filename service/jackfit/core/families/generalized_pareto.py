@@ -10,9 +10,9 @@ from scipy import special
 
 from jackfit.core.families.base import (
     NON_NEGATIVE,
-    Edge,
     Family,
     Fixed,
+    NonRegular,
     ScipyForm,
     Start,
     Statistics,
@@ -52,7 +52,7 @@ class _Excesses(Family):
         return log_above_zero(y)
 
 
-class UniformFromZero(_Excesses, Edge):
+class UniformFromZero(_Excesses, NonRegular):
     """The limit at shape -1."""
 
     shape, side = -1.0, -1

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Fixed, ScipyForm, Start, Statistics, Trend
+from jackfit.core.families.base import Fixed, NonRegular, ScipyForm, Start, Statistics, Trend
 from jackfit.core.families.location_scale import LocationScale, of_z
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
@@ -16,7 +16,7 @@ from jackfit.core.numerics.special import positive_part
 from jackfit.core.numerics.summaries import Summaries
 
 
-class Laplace(LocationScale, Edge):
+class Laplace(LocationScale, NonRegular):
     name = "laplace"
     least_deviations = True
 

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Edge, Fixed, Parameter, ScipyForm, Start, Statistics, Trend
+from jackfit.core.families.base import (
+    Fixed,
+    NonRegular,
+    Parameter,
+    ScipyForm,
+    Start,
+    Statistics,
+    Trend,
+)
 from jackfit.core.families.location_scale import LocationScale, LogLocationScale, of_z
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array, scalar
@@ -16,7 +24,7 @@ from jackfit.core.numerics.summaries import Summaries
 ON_THE_WALL = 1e-12  # rounding can put the last value just past it
 
 
-class Exponential(LocationScale, Edge):
+class Exponential(LocationScale, NonRegular):
     """t = side * z + depth is a standard exponential."""
 
     shape: float
@@ -112,7 +120,7 @@ class HalfNormal(Exponential):
         return "skewnorm", {"a": scalar(self.side * 1e20), "loc": natural[0], "scale": natural[1]}
 
 
-class PowerLaw(LogLocationScale, Edge):
+class PowerLaw(LogLocationScale, NonRegular):
     """log y is exponential. The parent's second parameter has run to `spread` on the way."""
 
     base: Exponential

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Fixed, Parameter, ScipyForm, Start, Statistics, Trend
+from jackfit.core.families.base import (
+    Fixed,
+    NonRegular,
+    Parameter,
+    ScipyForm,
+    Start,
+    Statistics,
+    Trend,
+)
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
@@ -12,7 +20,7 @@ from jackfit.core.numerics.special import positive_part
 from jackfit.core.numerics.summaries import Summaries
 
 
-class Uniform(Edge):
+class Uniform(NonRegular):
     name = "uniform"
     parameters = (Parameter("lower"), Parameter("upper", reach=np.inf))
 

@@ -8,7 +8,7 @@ from jackfit.core.fit.newton import Maxima, maximise
 from jackfit.core.fit.starts import starts
 from jackfit.core.model import censoring
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Linear
+from jackfit.core.model.predictors import Linked
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array
 
@@ -44,7 +44,7 @@ def sharpened(model: Model, problems: Problems, near: Array | None = None) -> Ma
         model.family.least_deviations
         and not model.is_exact
         and model.is_plain
-        and isinstance(model.predictors[0], Linear)
+        and isinstance(model.sources[0], Linked)
     ):
         _centre(model, problems, kept)
     return kept

@@ -10,7 +10,7 @@ import numpy as np
 
 from jackfit.core.fit.newton import UNDETERMINED, Maxima
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Known, Linear
+from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 
@@ -19,11 +19,11 @@ _TILTS = (2e-7, -2e-7)
 
 
 def applies(model: Model) -> bool:
-    location, scale = model.predictors[0], model.predictors[-1]
+    location, scale = model.sources[0], model.sources[-1]
     return (
         model.family.least_deviations
         and model.is_exact
-        and isinstance(location, Linear)
+        and isinstance(location, Linked)
         and location.link is location.working
         and (isinstance(scale, Known) or model.rows.designs[-1] is None)
     )
@@ -73,7 +73,10 @@ def maxima(model: Model, problems: Problems) -> Maxima:
                 model, lines, sample, basis[sample], units
             )
             scales = np.broadcast_to(log_scale, model.rows.y.shape)[sample]
-            count[own], constant[own] = model.data.n - 1, scales @ model.data.copies - scales[units]
+            count[own], constant[own] = (
+                model.data.n - 1,
+                scales @ model.data.frequencies - scales[units],
+            )
             pending = np.r_[pending, own[~solved]]
     for part in blocks(len(pending), 8 * BLOCK // model.rows.count):
         index, some = pending[part], problems[pending[part]]
@@ -91,7 +94,7 @@ def maxima(model: Model, problems: Problems) -> Maxima:
     if known is None:
         result.theta[:, -1] = np.log(loss / count)
         value = -count * (np.log(2 * loss / count) + 1)
-        inside = result.theta[:, -1] > model.region.lower[problems.sample, -1]
+        inside = result.theta[:, -1] > model.constraints.lower[problems.sample, -1]
         result.value[:] = np.where(inside, value, -np.inf)
     else:
         result.value[:] = -loss - constant - count * np.log(2)
@@ -118,7 +121,7 @@ def _nearby(
     """Deletions from the rows near the line, wherever the far ones keep their sides."""
     size = len(basis)
     x, y, shaken = lines.x[min(sample, len(lines.x) - 1)], lines.y[sample], lines.shaken[sample]
-    weights = np.r_[np.zeros(size), model.data.copies]
+    weights = np.r_[np.zeros(size), model.data.frequencies]
     centre = np.linalg.solve(x[basis], shaken[basis])
     residuals = shaken - x @ centre
     distance = np.abs(residuals) / np.linalg.norm(x, axis=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import Edge
+from jackfit.core.families.base import NonRegular
 from jackfit.core.fit.newton import PRECISION, Maxima, maximise
 from jackfit.core.fit.nonregular import try_edges, within_reach
 from jackfit.core.fit.starts import PILOT_ROWS, pilot, starts
@@ -21,7 +21,7 @@ class Fit:
 
 def fit(model: Model, also_from: Array | None = None) -> Fit:
     """`also_from` is one more start for each sample."""
-    if isinstance(model.family, Edge):
+    if isinstance(model.family, NonRegular):
         modes = []
     else:
         theta = _large_sample_starts(model)

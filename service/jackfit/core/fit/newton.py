@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.model.constraints import TOUCHING, Region
+from jackfit.core.model.constraints import TOUCHING, Constraints
 from jackfit.core.model.independent import Model, State
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array, Indices, Mask
@@ -13,7 +13,7 @@ MAX_STEPS = 150
 PRECISION = 1e-9  # of the squared Newton step, in standard errors. That last step is still taken
 _CREEPING = 1e-12  # the same where progress is only linear, as towards a supremum at infinity
 _RIDGE = 1e-14
-SMOOTH = -1
+REGULAR = -1
 UNDETERMINED = -1  # in place of a number of steps, where the rows leave a direction free
 
 
@@ -25,7 +25,7 @@ class Maxima:
     value: Array
     hessian: Array
     steps: Indices
-    edge: Indices  # which of the model's edges it lies on, or SMOOTH
+    regime: Indices  # which of the model's edges it lies on, or REGULAR
 
     @staticmethod
     def none(count: int, size: int) -> "Maxima":
@@ -34,7 +34,7 @@ class Maxima:
             np.full(count, -np.inf),
             np.zeros((count, size, size)),
             np.zeros(count, dtype=np.intp),
-            np.full(count, SMOOTH),
+            np.full(count, REGULAR),
         )
 
     @property
@@ -84,7 +84,7 @@ def maximise(
 
     The result's theta is where each path ended, even without a maximum.
     """
-    result, region = Maxima.none(*start.shape), model.region
+    result, constraints = Maxima.none(*start.shape), model.constraints
     result.theta[:] = start
     index = np.nonzero(np.isfinite(np.add.reduce(start, axis=1)))[0]
     if not len(index):
@@ -94,7 +94,9 @@ def maximise(
     if not model.size:
         result.value[index] = np.where(np.isfinite(state.value), state.value, -np.inf)
         return result
-    limits = (own[problems.sample] for own in (region.lower, region.upper, region.reach))
+    limits = (
+        own[problems.sample] for own in (constraints.lower, constraints.upper, constraints.reach)
+    )
     at = _Paths(
         index, problems, theta, *state, *limits, *np.full((3, len(index)), [[1], [1], [np.inf]])
     )
@@ -105,7 +107,7 @@ def maximise(
             if not left:
                 return result
             at = at.only(np.nonzero(going)[0])
-        step, concave, room = _direction(region, at.theta, at.gradient, at.hessian)
+        step, concave, room = _direction(constraints, at.theta, at.gradient, at.hessian)
         decrement = np.vecdot(at.gradient, step)
         length = np.maximum.reduce(np.abs(step) / at.reach, axis=1)
         share = np.minimum(at.radius / length, room) * at.damping
@@ -118,7 +120,7 @@ def maximise(
             done |= (at.damping < 1e-3) & (decrement < 1e-7 + 100 * noise)
             ended = at.index[done]
             result.theta[at.index] = at.theta
-            result.theta[ended] = region.snapped(trial[done])
+            result.theta[ended] = constraints.snapped(trial[done])
             result.value[ended] = (at.value + decrement * share * (1 - share / 2))[done]
             result.hessian[ended], result.steps[ended] = at.hessian[done], count
             keep = np.nonzero(~done & (at.damping > 1e-10))[0]
@@ -166,24 +168,24 @@ def _finite(state: State) -> Mask:
 
 
 def _direction(
-    region: Region, theta: Array, gradient: Array, hessian: Array
+    constraints: Constraints, theta: Array, gradient: Array, hessian: Array
 ) -> tuple[Array, Mask, Array | float]:
     """The step, whether the likelihood is concave there, and how much of the step has room."""
-    if not len(region.levels):
+    if not len(constraints.levels):
         return *newton_step(gradient, hessian), 1.0
-    slack = region.slack(theta)
+    slack = constraints.slack(theta)
     if not np.count_nonzero(touching := slack <= TOUCHING):
         step, concave = newton_step(gradient, hessian)
-        return step, concave, region.room(slack, step)
-    held = region.binding(touching, gradient)
+        return step, concave, constraints.room(slack, step)
+    held = constraints.binding(touching, gradient)
     while True:
-        free = region.projector(held)
+        free = constraints.projector(held)
         on_face = free @ hessian @ free - (np.eye(theta.shape[1]) - free)
         step, concave = newton_step((free @ gradient[..., None])[..., 0], on_face)
         step = (free @ step[..., None])[..., 0]
-        leaving = touching & ~held & (step @ region.normals.T < 0)
+        leaving = touching & ~held & (step @ constraints.normals.T < 0)
         if not leaving.any():
-            return step, concave, region.room(slack, step)
+            return step, concave, constraints.room(slack, step)
         held |= leaving
 
 

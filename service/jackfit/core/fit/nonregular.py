@@ -5,10 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Family
+from jackfit.core.families.base import Family, NonRegular
 from jackfit.core.fit import lad, walls
 from jackfit.core.fit.barrier import sharpened
-from jackfit.core.fit.newton import SMOOTH, Maxima
+from jackfit.core.fit.newton import REGULAR, Maxima
 from jackfit.core.model import censoring
 from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Problems
@@ -20,27 +20,27 @@ _RIVAL = 15  # the loss in log-likelihood, roughly judged, beyond which an edge 
 
 def on_edge(model: Model, edge: int) -> Model:
     """The model whose likelihood holds on one of this one's edges."""
-    if edge == SMOOTH:
+    if edge == REGULAR:
         return model
-    region = model.region
-    if getattr(model.edges[edge], "shape", None) is not None and len(region.levels):
-        walls = region.approach < 1
-        free = ~region.normals[walls].any(axis=0)
-        region = replace(
-            region,
-            normals=region.normals[~walls],
-            levels=region.levels[~walls],
-            approach=region.approach[~walls],
-            lower=np.where(free, region.lower, -np.inf),
-            upper=np.where(free, region.upper, np.inf),
+    constraints = model.constraints
+    if getattr(model.edges[edge], "shape", None) is not None and len(constraints.levels):
+        walls = constraints.approach < 1
+        free = ~constraints.normals[walls].any(axis=0)
+        constraints = replace(
+            constraints,
+            normals=constraints.normals[~walls],
+            levels=constraints.levels[~walls],
+            approach=constraints.approach[~walls],
+            lower=np.where(free, constraints.lower, -np.inf),
+            upper=np.where(free, constraints.upper, np.inf),
             _faces={},
         )
-    return replace(model, family=model.edges[edge], region=region)
+    return replace(model, family=model.edges[edge], constraints=constraints)
 
 
 def within_reach(model: Model, edge: Family, last: Array, found: Mask) -> Mask:
     """Whether an edge could beat climbs whose last coordinate, the shape, ended at these values."""
-    if edge is model.family or not isinstance(edge, Edge):
+    if edge is model.family or not isinstance(edge, NonRegular):
         return ~found
     return ~found | (model.data.n * edge.distance(last) < _RIVAL)
 
@@ -68,7 +68,7 @@ def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
             pending = _against_the_wall(model, problems, maxima)
         for part in blocks(len(pending), 16 * BLOCK // model.rows.count):
             maxima.improve(pending[part], sharpened(model, problems[pending[part]]))
-    maxima.edge[:] = edge
+    maxima.regime[:] = edge
     return maxima
 
 
@@ -86,7 +86,7 @@ def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indic
 
 
 def _closed_form(model: Model, problems: Problems) -> Maxima | None:
-    if not isinstance(model.family, Edge) or not (model.is_plain and model.is_exact):
+    if not isinstance(model.family, NonRegular) or not (model.is_plain and model.is_exact):
         return None
     # A deletion's gain is a difference of two totals, so in a large sample they need more digits.
     y = model.rows.statistics[0]
@@ -115,7 +115,10 @@ def _closed_form(model: Model, problems: Problems) -> Maxima | None:
     for k, value in enumerate(free):
         maxima.theta[:, k] = np.broadcast_to(value, shape)[index]
     total = count * np.broadcast_to(form[1], shape)[index]
-    lower, upper = model.region.lower[problems.sample], model.region.upper[problems.sample]
+    lower, upper = (
+        model.constraints.lower[problems.sample],
+        model.constraints.upper[problems.sample],
+    )
     inside = ((maxima.theta > lower) & (maxima.theta < upper)).all(axis=1)
     return replace(maxima, value=np.where(np.isfinite(total) & inside, total, -np.inf))
 

@@ -14,7 +14,7 @@ from jackfit.core.fit.newton import maximise
 from jackfit.core.fit.partitions import partitions
 from jackfit.core.model.censoring import FROM
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Curve, Known, Linear
+from jackfit.core.model.predictors import Curve, Known, Linked
 from jackfit.core.model.rows import Problems, Rows
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
@@ -34,7 +34,7 @@ def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
     family, fixed = model.family, model.fixed(rows)
     pseudo = family.pseudo_response(rows.y, fixed)
-    can_shift = any(channel.leading and channel.has_intercept for channel in model.channels)
+    can_shift = any(predictor.leading and predictor.has_intercept for predictor in model.predictors)
     found = []
     for rank, (fitted, own) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
         trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, FROM in rows.columns)
@@ -70,14 +70,14 @@ def _of_mixture(model: Model, one: Model, problems: Problems) -> Array:
         problems.sample.repeat(shares.shape[1] * count), weights=shares.reshape(-1, rows.count)
     )
     theta = starts(one, parts, most=1)[:, 0]
-    if isinstance(one.predictors[0], Curve):
+    if isinstance(one.sources[0], Curve):
         theta = maximise(one, parts, theta, precision=1e-2).theta
     theta = theta.reshape(*shares.shape[:3], one.size)
-    for channel in one.channels:
-        if power := channel.parameter.spread_power:  # well inside the least ratio of spreads
-            spread = power * theta[..., channel.span]
-            least = spread.max(axis=2, keepdims=True) + 0.8 * model.region.levels[-1]
-            theta[..., channel.span] = np.maximum(spread, least) / power
+    for predictor in one.predictors:
+        if power := predictor.parameter.spread_power:  # well inside the least ratio of spreads
+            spread = power * theta[..., predictor.span]
+            least = spread.max(axis=2, keepdims=True) + 0.8 * model.constraints.levels[-1]
+            theta[..., predictor.span] = np.maximum(spread, least) / power
     log_shares = np.log(shares.sum(axis=3))
     odds = log_shares[..., :-1] - log_shares[..., -1:]
     return np.concatenate([theta.reshape(*shares.shape[:2], -1), odds], axis=2)
@@ -112,14 +112,14 @@ def _trends(
     model: Model, rows: Rows, pseudo: Array, weights: Array | None
 ) -> Iterator[tuple[Array, list[Array]]]:
     """Each with the values of a curve's own parameters."""
-    leading, flat = model.predictors[0], np.zeros((1, 1))
+    leading, flat = model.sources[0], np.zeros((1, 1))
     if isinstance(leading, Known):
         yield leading((), rows).value, []
     elif isinstance(leading, Curve):
-        given = np.array([c.parameter.start for c in model.channels[: len(leading.names)]])
+        given = np.array([c.parameter.start for c in model.predictors[: len(leading.names)]])
         for values in variations(given)[..., None, None]:
             yield leading([Jet(value) for value in values], rows).value, list(values)
-    elif (design := rows.designs[0]) is None or model.channels[0].parameter.start is not None:
+    elif (design := rows.designs[0]) is None or model.predictors[0].parameter.start is not None:
         yield flat, []
     else:
         on_working_scale = leading.link is leading.working
@@ -169,16 +169,16 @@ def _robust(
 
 
 def _coordinates(model: Model, rows: Rows, weights: Array | None, start: Start) -> list[Array]:
-    """Each channel's coordinates that come nearest to giving these working values."""
+    """Each predictor's coordinates that come nearest to giving these working values."""
     parts = []
-    for predictor, value in zip(model.predictors, start, strict=True):
-        if not isinstance(predictor, Linear):
+    for source, value in zip(model.sources, start, strict=True):
+        if not isinstance(source, Linked):
             continue
-        design, offset = rows.designs[predictor.channel], rows.offsets[predictor.channel]
+        design, offset = rows.designs[source.index], rows.offsets[source.index]
         target = np.asarray(value)
         if design is not None:
-            target = predictor.on_link_scale(np.atleast_2d(target))
-            if not model.channels[predictor.channel].leading:
+            target = source.on_link_scale(np.atleast_2d(target))
+            if not model.predictors[source.index].leading:
                 # Its link may put a start that is on a bound at infinity.
                 target = np.where(np.isinf(target), np.copysign(3, target), target)
             target = least_squares(design, target if offset is None else target - offset, weights)

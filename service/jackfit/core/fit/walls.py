@@ -8,19 +8,19 @@ import numpy as np
 
 from jackfit.core.families.limits import Exponential, PowerLaw
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Linear
+from jackfit.core.model.predictors import Linked
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.summaries import LeftOneOut, Sample
 
 
 def applies(model: Model) -> bool:
-    leading = model.predictors[0]
+    leading = model.sources[0]
     return (
         isinstance(model.family, Exponential | PowerLaw)
-        and isinstance(leading, Linear)
+        and isinstance(leading, Linked)
         and leading.link is leading.working
-        and model.channels[0].has_intercept
+        and model.predictors[0].has_intercept
         and model.rows.designs[0] is not None
         and all(design is None for design in model.rows.designs[1:])
         and not model.rows.columns
@@ -31,7 +31,7 @@ def applies(model: Model) -> bool:
 def deletions(model: Model, sample: int, theta: Array, units: Indices) -> tuple[Array, Array, Mask]:
     """From the fit's theta: each deletion's theta and value, and whether they hold."""
     family = model.family.base if isinstance(model.family, PowerLaw) else model.family
-    rows, copies = model.rows.of_samples(np.array([sample])), model.data.copies
+    rows, frequencies = model.rows.of_samples(np.array([sample])), model.data.frequencies
     assert isinstance(family, Exponential)
     assert rows.designs[0] is not None
     loc, log_scale, _ = (p.value for p in model.parameters(theta[None], rows, derivatives=False))
@@ -40,7 +40,7 @@ def deletions(model: Model, sample: int, theta: Array, units: Indices) -> tuple[
     holding = np.flatnonzero(depth < depth.min() + 1e-8)
     push = -x * family.decay(Jet.variable(depth, 0)).gradient[0]
     share = np.linalg.pinv(x[:, holding])
-    forces = share @ ((push @ copies)[:, None] - push[:, units])
+    forces = share @ ((push @ frequencies)[:, None] - push[:, units])
     holds = (forces > 0).all(axis=0) & ~np.isin(units, holding)
     holds &= np.linalg.matrix_rank(x[:, holding]) == len(x)
 
@@ -48,16 +48,16 @@ def deletions(model: Model, sample: int, theta: Array, units: Indices) -> tuple[
     assert form is not None
     moved = np.tile(theta, (len(units), 1))
     moved[:, 0] += np.broadcast_to(form[0][0], residuals.shape)[0, units]
-    if isinstance(model.predictors[1], Linear):
+    if isinstance(model.sources[1], Linked):
         moved[:, model.spans[1].start] = np.asarray(form[0][1])[0, units]
     value = (model.data.n - 1) * form[1][0, units]
     if family is not model.family:  # the Jacobian of the log
-        value -= rows.statistics[1][0] @ copies - rows.statistics[1][0, units]
+        value -= rows.statistics[1][0] @ frequencies - rows.statistics[1][0, units]
     # The fit is a hair short of the wall, and that hair would count once for every row.
     whole = family.closed_form(Sample(residuals, rows.weights), model.fixed(rows))
     assert whole is not None
     short = (
         model.data.n * whole[1][0, 0]
-        - family.log_density((residuals,), [Jet(0 * loc), Jet(log_scale)]).value[0] @ copies
+        - family.log_density((residuals,), [Jet(0 * loc), Jet(log_scale)]).value[0] @ frequencies
     )
     return moved, value - short, holds

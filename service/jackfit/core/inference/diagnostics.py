@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import Edge
+from jackfit.core.families.base import NonRegular
 from jackfit.core.families.custom import Custom
-from jackfit.core.fit.newton import SMOOTH
+from jackfit.core.fit.newton import REGULAR
 from jackfit.core.formula.frame import number_label
 from jackfit.core.inference.estimates import Estimate
-from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.inference.resampling import Correction
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Curve
@@ -34,7 +34,7 @@ def no_maximum(model: Model) -> str:
     values, index = np.unique(y, return_inverse=True)
     counts = np.bincount(index, None if weights is None else weights[0])
     commonest = number_label(float(values[counts.argmax()]))
-    if isinstance(model.predictors[0], Curve) or isinstance(model.family, Custom):
+    if isinstance(model.sources[0], Curve) or isinstance(model.family, Custom):
         cause = (
             "no climb from the start, or from near it, settled. Check the start and the expression"
         )
@@ -62,23 +62,28 @@ def no_maximum(model: Model) -> str:
     return f"The likelihood has no maximum: {cause}."
 
 
-def uneventful(a: Assessment) -> Mask:
+def uneventful(a: FittedModel) -> Mask:
     """The samples about which there is nothing to say."""
-    odd = a.local.flat.any(axis=(1, 2)) | a.model.region.touching(a.local.theta).any(axis=1)
+    odd = a.local.flat.any(axis=(1, 2)) | a.model.constraints.touching(a.local.theta).any(axis=1)
     odd |= a.deletions.on_boundary.any(axis=1) | np.isnan(a.deletions.held_out).any(axis=1)
-    return np.asarray(a.smooth & ~odd & (not any(channel.aliased for channel in a.model.channels)))
+    return np.asarray(
+        a.smooth & ~odd & (not any(predictor.aliased for predictor in a.model.predictors))
+    )
 
 
 def notes(
-    a: Assessment, estimates: list[Estimate], missing: list[str], corrections: dict[str, Correction]
+    a: FittedModel,
+    estimates: list[Estimate],
+    missing: list[str],
+    corrections: dict[str, Correction],
 ) -> Iterator[Note]:
     """Of the first sample. What gives one here must also fail `uneventful`.
 
     `missing` names the criteria that have no score.
     """
-    for channel in a.model.channels:
-        if channel.aliased:
-            terms = listed([quoted(name) for name in channel.aliased])
+    for predictor in a.model.predictors:
+        if predictor.aliased:
+            terms = listed([quoted(name) for name in predictor.aliased])
             yield Note("aliased", f"Dropped and not counted, as other terms determine it: {terms}.")
     on_boundary = list(_boundaries(a, estimates))
     yield from on_boundary
@@ -90,17 +95,17 @@ def notes(
             f"A parameter rests on {_units(a, lone)} alone, which deletions barely penalise.",
         )
     reached = a.deletions.on_boundary[0] & ~lone
-    if reached.any() and not on_boundary and not isinstance(a.model.family, Edge):
+    if reached.any() and not on_boundary and not isinstance(a.model.family, NonRegular):
         yield Note(
             "deletion_on_boundary",
             f"Without {_units(a, reached)} the maximum is on a boundary. The scores use it.",
         )
-    if a.model.data.copies.sum() < 15 and corrections.keys() & {"eic", "eic2"}:
+    if a.model.data.frequencies.sum() < 15 and corrections.keys() & {"eic", "eic2"}:
         yield Note("few_rows", "With under 15 rows or groups the bootstrap criteria are wild.")
     yield from _missing_scores(a, missing, corrections)
 
 
-def _units(a: Assessment, marked: Mask) -> str:
+def _units(a: FittedModel, marked: Mask) -> str:
     data, units = a.model.data, np.flatnonzero(marked)
     if data.groups is None:
         units = units[np.argsort(data.row_numbers[units])]
@@ -108,17 +113,17 @@ def _units(a: Assessment, marked: Mask) -> str:
     return " or ".join(data.unit_name(unit) for unit in units[:3]) + more
 
 
-def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
-    model, edge = a.model, int(a.fit.best.edge[0])
-    if edge != SMOOTH:
+def _boundaries(a: FittedModel, estimates: list[Estimate]) -> Iterator[Note]:
+    model, edge = a.model, int(a.fit.best.regime[0])
+    if edge != REGULAR:
         if model.edges[edge] is not model.family:
             shape = model.family.parameters[-1]
             yield Note("boundary", f"The maximum is on a boundary: {shape.name} {shape.at_bound}.")
-        elif not isinstance(model.family, Edge):
+        elif not isinstance(model.family, NonRegular):
             first = model.family.parameters[0].name
             yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
         return
-    normals = model.region.normals[model.region.touching(a.local.theta)[0]] != 0
+    normals = model.constraints.normals[model.constraints.touching(a.local.theta)[0]] != 0
     if (normals.sum(axis=1) > 1).any():
         yield Note(
             "boundary",
@@ -127,9 +132,9 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
         )
     pressed = normals[normals.sum(axis=1) == 1].any(axis=0)
     for phrase, name in {
-        channel.parameter.at_bound: channel.parameter.name
-        for channel in model.channels
-        if pressed[channel.span].any()
+        predictor.parameter.at_bound: predictor.parameter.name
+        for predictor in model.predictors
+        if pressed[predictor.span].any()
     }.items():
         yield Note("boundary", f"The maximum is on a boundary: {name} {phrase}.")
     if a.local.flat.any():
@@ -150,7 +155,7 @@ def _boundaries(a: Assessment, estimates: list[Estimate]) -> Iterator[Note]:
 
 
 def _missing_scores(
-    a: Assessment, missing: list[str], corrections: dict[str, Correction]
+    a: FittedModel, missing: list[str], corrections: dict[str, Correction]
 ) -> Iterator[Note]:
     missing = list(missing)
 

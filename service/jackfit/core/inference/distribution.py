@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Edge, Family, ScipyForm
+from jackfit.core.families.base import Family, NonRegular, ScipyForm
 from jackfit.core.model import censoring
 from jackfit.core.model.data import Bounds
 from jackfit.core.model.independent import Model
@@ -150,7 +150,9 @@ class Distribution:
         if self.transform:
             return None
         family, first = self.family, self.at[0] + self.origin
-        if isinstance(family, Edge):  # or rounding could leave the last value outside its wall
+        if isinstance(
+            family, NonRegular
+        ):  # or rounding could leave the last value outside its wall
             size = np.abs(first) + (np.exp(self.at[1]) if family.shifts else 1)
             first = first - family.side * 1e-14 * size
         return family.in_scipy([first, *self.at[1:]])

@@ -10,9 +10,9 @@ import numpy as np
 from jackfit.core.families.base import Family
 from jackfit.core.families.mixture import WEIGHT, Mixture
 from jackfit.core.fit.nonregular import on_edge
-from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Channel, Linear
+from jackfit.core.model.predictors import LinearPredictor, Linked
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
 from jackfit.core.numerics.jet import Jet
@@ -33,27 +33,29 @@ class Estimate(NamedTuple):
     jackknife_std_error: float
 
 
-def jackknife_covariance(values: Array, copies: Array) -> Array:
+def jackknife_covariance(values: Array, frequencies: Array) -> Array:
     """Of (samples, quantities, units), each recomputed with one unit left out."""
-    count, (samples, size, units) = copies.sum(), values.shape
-    mean, total = (values @ copies / count)[..., None], np.zeros((samples, size, size))
+    count, (samples, size, units) = frequencies.sum(), values.shape
+    mean, total = (values @ frequencies / count)[..., None], np.zeros((samples, size, size))
     for part in blocks(units, max(4 * BLOCK // (samples * size), 1024)):
         centred = values[..., part] - mean
-        total += (centred if count == units else centred * copies[part]) @ centred.swapaxes(1, 2)
+        total += (centred if count == units else centred * frequencies[part]) @ centred.swapaxes(
+            1, 2
+        )
     return np.asarray(total * ((count - 1) / count))
 
 
-def estimates(a: Assessment) -> list[list[Estimate]]:
+def estimates(a: FittedModel) -> list[list[Estimate]]:
     """Of each sample. A mixture's components are numbered by their first parameter."""
     report, model = _Report(a), a.model
     found: list[list[Estimate]] = [[] for _ in range(model.samples)]
-    for channel in model.channels:
-        if (parameter := channel.parameter) is not WEIGHT:
-            rows = zip(found, *(numbers.tolist() for numbers in report.of(channel)), strict=True)
+    for predictor in model.predictors:
+        if (parameter := predictor.parameter) is not WEIGHT:
+            rows = zip(found, *(numbers.tolist() for numbers in report.of(predictor)), strict=True)
             for k, (own, *columns) in enumerate(rows):
                 own += map(
                     partial(Estimate, parameter.name),
-                    channel.terms_of(k),
+                    predictor.terms_of(k),
                     repeat(parameter.component),
                     *columns,
                 )
@@ -77,9 +79,7 @@ def estimates(a: Assessment) -> list[list[Estimate]]:
 def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
     """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
     places = {
-        k: model.spans[p.channel].start
-        for k, p in enumerate(model.predictors)
-        if isinstance(p, Linear)
+        k: model.spans[p.index].start for k, p in enumerate(model.sources) if isinstance(p, Linked)
     }
     at = [
         Jet.variable(theta[None, places[k]], places[k])
@@ -92,8 +92,8 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
         moved[place] = reported[k].value
         for other, slope in reported[k].gradient.items():
             jacobian[place, other] = np.nan_to_num(np.ravel(slope)[0], posinf=0, neginf=0)
-    leading = model.predictors[0]
-    if isinstance(leading, Linear) and leading.link is not leading.working:
+    leading = model.sources[0]
+    if isinstance(leading, Linked) and leading.link is not leading.working:
         # A shift of the log scale multiplies each coefficient of the scale, or of its inverse.
         span, sign = model.spans[0], -1 if leading.link is INVERSE else 1
         moved[span] = theta[span] * (factor := np.exp(sign * (reported[0].value - at[0].value)))
@@ -105,26 +105,26 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
 
 
 class _Report:
-    def __init__(self, a: Assessment):
+    def __init__(self, a: FittedModel):
         self.a, model, deletions = a, a.model, a.deletions
         self.theta, self.deleted = a.fit.best.theta, deletions.theta
         self.axes, self.loose = a.local.axes, deletions.loose
         self.flat = np.where(a.smooth[:, None, None], a.local.flat, 0)
         if any(type(f).reported is not Family.reported for f in (model.family, *model.edges)):
-            theta, jacobian = _reported(on_edge(model, int(a.fit.best.edge[0])), self.theta.T)
+            theta, jacobian = _reported(on_edge(model, int(a.fit.best.regime[0])), self.theta.T)
             self.theta, self.axes, self.flat, self.loose = (
                 theta.T,
                 *(jacobian @ m for m in (self.axes, self.flat, self.loose)),
             )
-            for edge in set(deletions.edge[0].tolist()):
+            for edge in set(deletions.regime[0].tolist()):
                 own = _reported(on_edge(model, edge), deletions.theta[0])[0]
-                self.deleted = np.where(deletions.edge == edge, own, self.deleted)
+                self.deleted = np.where(deletions.regime == edge, own, self.deleted)
         self.determined = not (self.flat.any() or self.loose.any())
         self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
 
-    def of(self, channel: Channel) -> _Numbers:
-        origin = self.a.model.origin if channel.leading else 0.0
-        span, link, mapping = channel.span, channel.parameter.working, channel.to_original
+    def of(self, predictor: LinearPredictor) -> _Numbers:
+        origin = self.a.model.origin if predictor.leading else 0.0
+        span, link, mapping = predictor.span, predictor.parameter.working, predictor.to_original
         if mapping is None:
             values, *errors = self._function(span, lambda at: link.inverse(at[0]))
             if link.low == 0 and not self.determined:  # it may have run off to an end of its range
@@ -138,7 +138,7 @@ class _Report:
         values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
         values += origin * mapping[..., 0]
         values[_uses(mapping, ~finite)] = np.nan
-        covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.copies)
+        covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.frequencies)
         known = np.isfinite(covariance)
         jackknife = np.sqrt(np.vecdot(mapping @ np.where(known, covariance, 0), mapping))
         jackknife[_uses(mapping, ~np.diagonal(known, axis1=1, axis2=2))] = np.nan
@@ -158,7 +158,7 @@ class _Report:
         for k in places:
             mapping[..., k - span.start] = own.gradient[k]
         deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
-        jackknife = np.sqrt(jackknife_covariance(deleted, self.a.model.data.copies)[:, 0])
+        jackknife = np.sqrt(jackknife_covariance(deleted, self.a.model.data.frequencies)[:, 0])
         return self._with_errors(own.value, span, mapping, jackknife)
 
     def _with_errors(
@@ -172,7 +172,7 @@ class _Report:
         jackknife = np.where(self.complete, jackknife, np.nan)
         if not self.a.smooth.all():  # ties can hold a median or an extreme in every deletion
             model, size = self.a.model, np.linalg.norm(mapping, axis=2)
-            if model.region.in_units[span.start]:
+            if model.constraints.in_units[span.start]:
                 size = size * model.rows.y.std(axis=1, keepdims=True)
             still = jackknife < 1e-7 * size / np.sqrt(model.data.n)
             jackknife[still & ~self.a.smooth[:, None]] = np.nan

@@ -7,12 +7,12 @@ import numpy as np
 
 from jackfit.core.families.custom import Custom
 from jackfit.core.fit.maximise import Fit, fit
-from jackfit.core.fit.newton import SMOOTH
+from jackfit.core.fit.newton import REGULAR
 from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.fit.starts import starts
 from jackfit.core.jackknife.deletions import delete_each
 from jackfit.core.jackknife.identifiability import lone_directions
-from jackfit.core.jackknife.influence import Curvature, curvature
+from jackfit.core.jackknife.influence import Influence, curvature
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.separation import unpredictable_row
 from jackfit.core.model.independent import Model
@@ -22,17 +22,17 @@ _RESTARTS = 3
 
 
 @dataclass(frozen=True)
-class Assessment:
+class FittedModel:
     model: Model
     fit: Fit
     tolerance: float
 
     @cached_property
     def smooth(self) -> Mask:
-        return np.asarray(self.fit.best.found & (self.fit.best.edge == SMOOTH))
+        return np.asarray(self.fit.best.found & (self.fit.best.regime == REGULAR))
 
     @cached_property
-    def local(self) -> Curvature:
+    def local(self) -> Influence:
         return curvature(self.model, self.fit.best.theta)
 
     @cached_property
@@ -40,9 +40,9 @@ class Assessment:
         """Which samples have a maximum. A spread that slides to zero at no cost is not one."""
         fitted = self.fit.best.found
         if self.local.flat.any() and not self.model.family.support.discrete:
-            for channel in self.model.channels:
-                if abs(channel.parameter.spread_power) == 1 and not self.model.component:
-                    sliding = np.abs(self.local.flat[:, channel.span]).max(axis=(1, 2)) > 0.1
+            for predictor in self.model.predictors:
+                if abs(predictor.parameter.spread_power) == 1 and not self.model.component:
+                    sliding = np.abs(self.local.flat[:, predictor.span]).max(axis=(1, 2)) > 0.1
                     fitted = fitted & ~(sliding & self.smooth)
         return fitted
 
@@ -50,9 +50,9 @@ class Assessment:
     def pointwise(self) -> Array:
         """(samples, units), on the scale of the modelled response."""
         values, model, best = self.local.pointwise, self.model, self.fit.best
-        for edge in set(best.edge.tolist()) - {SMOOTH}:
+        for edge in set(best.regime.tolist()) - {REGULAR}:
             terms = on_edge(model, edge).terms(best.theta, model.rows, derivatives=False)
-            values = np.where((best.edge == edge)[:, None], model.by_unit(terms.value), values)
+            values = np.where((best.regime == edge)[:, None], model.by_unit(terms.value), values)
         return values
 
     @cached_property
@@ -81,7 +81,10 @@ class Assessment:
         deletions = self.deletions
         lead = deletions.gain + deletions.held_out - self.pointwise
         ahead = (
-            (lead > 1e-6) & self.fitted[:, None] & deletions.refitted & (deletions.edge == SMOOTH)
+            (lead > 1e-6)
+            & self.fitted[:, None]
+            & deletions.refitted
+            & (deletions.regime == REGULAR)
         )
         if not ahead.any():
             return None
@@ -90,8 +93,8 @@ class Assessment:
         return np.where(ahead.any(axis=1, keepdims=True), theta, np.nan)
 
 
-def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
-    assessment = Assessment(model, fit(model), tolerance)
+def assess(model: Model, tolerance: float, deleting: bool = True) -> FittedModel:
+    assessment = FittedModel(model, fit(model), tolerance)
     for _ in range(_RESTARTS):
         if not deleting or (better := assessment.overtaking()) is None:
             break
@@ -99,11 +102,11 @@ def assess(model: Model, tolerance: float, deleting: bool = True) -> Assessment:
         again = fit(model, better)
         if not (again.best.value > assessment.fit.best.value + 1e-7).any():
             break  # it led to no maximum
-        assessment = Assessment(model, again, tolerance)
+        assessment = FittedModel(model, again, tolerance)
     return assessment
 
 
-def check_density(a: Assessment) -> None:
+def check_density(a: FittedModel) -> None:
     """Fail a custom family that is no density at the first sample's fit, or else at its start."""
     model = a.model
     if isinstance(model.family, Custom):

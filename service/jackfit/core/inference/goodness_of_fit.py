@@ -37,10 +37,10 @@ def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
         exact = np.isnan(rows.columns[censoring.LOWER])
         lower = np.where(exact, lower, rows.columns[censoring.LOWER])
         upper = np.where(exact, upper, rows.columns[censoring.UPPER])
-    copies = 1 if rows.weights is None else rows.weights[0].astype(np.intp)
+    frequencies = 1 if rows.weights is None else rows.weights[0].astype(np.intp)
 
     def tails(y: Array) -> list[Array]:
-        return [found.log_share(y, side).repeat(copies, axis=1) for side in (False, True)]
+        return [found.log_share(y, side).repeat(frequencies, axis=1) for side in (False, True)]
 
     below, above = tails(upper)
     if (lower < upper).any():
@@ -113,7 +113,7 @@ def p_values(
 ) -> tuple[Array, int]:
     """By a parametric bootstrap that refits each resample. Also returns how many were fitted."""
     data, rng = model.data, np.random.default_rng([seed, 2])
-    index = np.arange(data.y.shape[1]).repeat(data.copies.astype(np.intp))
+    index = np.arange(data.y.shape[1]).repeat(data.frequencies.astype(np.intp))
     found = Distribution.of(model, theta, model.rows.take(index), candidate.transform)
     data = replace(data.of_rows(index), weights=None)
     beyond, count = np.zeros(3), 0
@@ -121,9 +121,9 @@ def p_values(
         y = found.quantile(np.maximum(rng.random((part.stop - part.start, data.n)), 1e-16))
         for _, own in models(candidate, _as_recorded(data, y, rng)):
             best = fit(own).best
-            for edge in set(best.edge[best.found].tolist()):
+            for edge in set(best.regime[best.found].tolist()):
                 values = statistics(*log_tails(on_edge(own, edge), best.theta, seed))
-                usable = best.found & (best.edge == edge)
+                usable = best.found & (best.regime == edge)
                 beyond += (values[:, usable] >= observed[:, None]).sum(axis=1)
                 count += int(usable.sum())
     return (beyond + 1) / (count + 1), count

@@ -10,7 +10,7 @@ from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Factor, Frame
 from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.inference.distribution import Distribution
-from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model import censoring
 from jackfit.core.model.candidate import Candidate, allowed
 from jackfit.core.model.data import Bounds
@@ -24,7 +24,7 @@ _NEGLIGIBLE = 1e-4  # of weight, in an average
 
 
 @dataclass(frozen=True)
-class Question:
+class NewData:
     frame: Frame
     count: int  # of rows
     window: Bounds | None  # of truncation, if the answer is to be conditional on it
@@ -41,19 +41,19 @@ class Predictions:
     notes: tuple[Note, ...] = ()
 
 
-def new_rows(model: Model, candidate: Candidate, question: Question) -> Rows:
+def new_rows(model: Model, candidate: Candidate, question: NewData) -> Rows:
     """In the model's coordinates, with the levels, knots and bases of its fit."""
     designer = Designer(question.frame, question.count, fit=model.data.designer)
     designs: list[Array | None] = []
     offsets: list[Array | None] = []
-    for channel in model.channels:
-        if channel.terms is None or channel.to_original is None:
+    for predictor in model.predictors:
+        if predictor.terms is None or predictor.to_original is None:
             designs.append(None)
             offsets.append(None)
             continue
-        design = designer.design(candidate.formulas[channel.parameter.name])
-        kept = design.columns[[design.names.index(term) for term in channel.terms], 0]
-        designs.append((channel.to_original[0].T @ kept)[:, None])
+        design = designer.design(candidate.formulas[predictor.parameter.name])
+        kept = design.columns[[design.names.index(term) for term in predictor.terms], 0]
+        designs.append((predictor.to_original[0].T @ kept)[:, None])
         offsets.append(design.offset)
     columns = {
         name: column.codes.astype(np.float64) if isinstance(column, Factor) else column
@@ -79,13 +79,13 @@ def new_rows(model: Model, candidate: Candidate, question: Question) -> Rows:
     return Rows(np.zeros((1, question.count)), (), tuple(designs), tuple(offsets), columns, None)
 
 
-def predict(a: Assessment, candidate: Candidate, question: Question) -> Predictions:
-    rows, deletions, copies = (
+def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predictions:
+    rows, deletions, frequencies = (
         new_rows(a.model, candidate, question),
         a.deletions,
-        a.model.data.copies,
+        a.model.data.frequencies,
     )
-    centre, edge = a.fit.best.theta[:1], a.fit.best.edge[:1]
+    centre, edge = a.fit.best.theta[:1], a.fit.best.regime[:1]
 
     def at(theta: Array, edges: Indices) -> Array:
         values = np.empty(
@@ -115,50 +115,52 @@ def predict(a: Assessment, candidate: Candidate, question: Question) -> Predicti
         return Predictions(estimates, estimates * np.nan, notes)
     # The deletions that move most are evaluated. The rest move so little that a line will do.
     shifts = deletions.theta[0] - centre.T
-    spread = np.sqrt(np.square(shifts) @ copies / copies.sum())[:, None] + 1e-300
+    spread = np.sqrt(np.square(shifts) @ frequencies / frequencies.sum())[:, None] + 1e-300
     order = np.argsort(
-        -np.square(shifts / spread).sum(axis=0) - 1e300 * (deletions.edge[0] != edge)
+        -np.square(shifts / spread).sum(axis=0) - 1e300 * (deletions.regime[0] != edge)
     )
     exact, rest = np.split(order, [max(_EXACT // rows.count, 20)])
-    change = at(deletions.theta[0].T[exact], deletions.edge[0, exact]) - estimates
-    first, second = (np.tensordot(copies[exact], c, 1) for c in (change, change * change))
+    change = at(deletions.theta[0].T[exact], deletions.regime[0, exact]) - estimates
+    first, second = (np.tensordot(frequencies[exact], c, 1) for c in (change, change * change))
     if len(rest) and a.model.size:
-        scaled, count = shifts[:, rest] / spread, copies[rest].sum()
-        variances, axes = np.linalg.eigh((scaled * copies[rest]) @ scaled.T / count)
+        scaled, count = shifts[:, rest] / spread, frequencies[rest].sum()
+        variances, axes = np.linalg.eigh((scaled * frequencies[rest]) @ scaled.T / count)
         sizes, axes = np.sqrt(variances[variances > 1e-12]), axes[:, variances > 1e-12]
         steps, edges = (spread * axes * sizes).T, edge.repeat(len(sizes))
         slopes = (
-            at(a.model.region.snapped(centre + steps), edges)
-            - at(a.model.region.snapped(centre - steps), edges)
+            at(a.model.constraints.snapped(centre + steps), edges)
+            - at(a.model.constraints.snapped(centre - steps), edges)
         ) / 2
-        first += np.tensordot(scaled @ copies[rest] @ axes / sizes, slopes, 1)
+        first += np.tensordot(scaled @ frequencies[rest] @ axes / sizes, slopes, 1)
         second += count * np.square(slopes).sum(axis=0)
-    total = copies.sum()
+    total = frequencies.sum()
     variance = np.maximum(second - first * first / total, 0) * (1 - 1 / total)
     return Predictions(estimates, np.sqrt(variance), notes)
 
 
 def _runs_off(
-    a: Assessment, question: Question, at: Callable[[Array, Indices], Array], estimates: Array
+    a: FittedModel, question: NewData, at: Callable[[Array, Indices], Array], estimates: Array
 ) -> Mask:
     """The estimates that move along a direction in which the likelihood is flat."""
     flat = a.local.flat[0].T
     flat = flat[flat.any(axis=1) & a.smooth[0]] / np.sqrt(a.model.data.n)
-    moved = at(a.fit.best.theta[:1] + flat, a.fit.best.edge[:1].repeat(len(flat)))
+    moved = at(a.fit.best.theta[:1] + flat, a.fit.best.regime[:1].repeat(len(flat)))
     is_probability = np.arange(len(estimates)) > len(question.quantiles)
     unit = np.where(is_probability, 1, np.ptp(a.model.data.y))[:, None]
     return np.asarray((np.abs(moved - estimates) > 1e-6 * unit).any(axis=0))
 
 
-def _unlike_the_data(model: Model, candidate: Candidate, question: Question, rows: Rows) -> Mask:
+def _unlike_the_data(model: Model, candidate: Candidate, question: NewData, rows: Rows) -> Mask:
     """New rows that break a dependence for which a term was dropped, as in an empty cell."""
     unlike = np.zeros(question.count, dtype=bool)
     designer = Designer(question.frame, question.count, fit=model.data.designer)
-    for channel, fitted, new in zip(model.channels, model.rows.designs, rows.designs, strict=True):
-        if channel.aliased and fitted is not None and new is not None:
-            formula = candidate.formulas[channel.parameter.name]
+    for predictor, fitted, new in zip(
+        model.predictors, model.rows.designs, rows.designs, strict=True
+    ):
+        if predictor.aliased and fitted is not None and new is not None:
+            formula = candidate.formulas[predictor.parameter.name]
             known, asked = model.data.designer.design(formula), designer.design(formula)
-            dropped = [known.names.index(term) for term in channel.aliased]
+            dropped = [known.names.index(term) for term in predictor.aliased]
             columns = known.columns[dropped, 0]
             implied = columns @ fitted[:, 0].T / model.rows.count @ new[:, 0]
             size = np.abs(columns).max(axis=1, keepdims=True) + np.abs(implied)

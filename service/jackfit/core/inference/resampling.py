@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import Edge
+from jackfit.core.families.base import NonRegular
 from jackfit.core.fit.maximise import refit, search
 from jackfit.core.fit.newton import Maxima
 from jackfit.core.fit.nonregular import on_edge, try_edges
-from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 
@@ -33,7 +33,7 @@ class Correction:
     failed: Indices  # refits without a maximum
 
 
-def reestimate(a: Assessment, problems: Problems, guess: Array) -> Maxima:
+def reestimate(a: FittedModel, problems: Problems, guess: Array) -> Maxima:
     """The highest maximum from any mode of the fit that could overtake, or on an edge."""
     model, best = a.model, a.fit.best
     maxima = Maxima.none(len(problems), model.size)
@@ -45,11 +45,11 @@ def reestimate(a: Assessment, problems: Problems, guess: Array) -> Maxima:
             found = refit(
                 model,
                 problems[near],
-                model.region.snapped(np.where(guessed, guess[near], centre)),
+                model.constraints.snapped(np.where(guessed, guess[near], centre)),
                 centre,
             )
             maxima.improve(near, found)
-    if not isinstance(model.family, Edge):
+    if not isinstance(model.family, NonRegular):
         stuck = ~a.smooth | (a.local.flat.any(axis=(1, 2)) & (len(model.family.parameters) > 1))
         search(model, problems, maxima, np.flatnonzero((stuck & a.fitted)[problems.sample]))
     if model.edges:
@@ -57,11 +57,11 @@ def reestimate(a: Assessment, problems: Problems, guess: Array) -> Maxima:
     return maxima
 
 
-def _value(a: Assessment, at: Maxima, problems: Problems) -> Array:
+def _value(a: FittedModel, at: Maxima, problems: Problems) -> Array:
     """Each problem's log-likelihood at another's maximum. -inf where a row is impossible."""
     value = np.empty(len(problems))
-    for edge in set(at.edge.tolist()):
-        own = at.edge == edge
+    for edge in set(at.regime.tolist()):
+        own = at.regime == edge
         value[own] = (
             on_edge(a.model, edge).state(at.theta[own], problems[own], derivatives=False).value
         )
@@ -69,7 +69,7 @@ def _value(a: Assessment, at: Maxima, problems: Problems) -> Array:
 
 
 def _optimism(
-    a: Assessment, outer: Problems, at: Maxima, counts: Array, shift: Array
+    a: FittedModel, outer: Problems, at: Maxima, counts: Array, shift: Array
 ) -> tuple[Array, Problems, Maxima]:
     """L*(t*) - L*(t) + L(t) - L(t*) for a resample of each outer problem; NaN without a maximum."""
     data = a.model.data
@@ -88,35 +88,43 @@ def _optimism(
     return np.where(found.found & at.found, optimism, np.nan), inner, found
 
 
-def _resamples(a: Assessment, settings: Resampling) -> Iterator[tuple[Indices, Array]]:
+def _resamples(a: FittedModel, settings: Resampling) -> Iterator[tuple[Indices, Array]]:
     """Blocks of samples and counts of units. Every candidate, and every sample, gets the same."""
-    rng, copies = np.random.default_rng(settings.seed), a.model.data.copies
+    rng, frequencies = np.random.default_rng(settings.seed), a.model.data.frequencies
     for part in blocks(settings.count, _CELLS // a.model.rows.count):
-        counts = _drawn(rng, np.broadcast_to(copies, (part.stop - part.start, len(copies))))
+        counts = _drawn(
+            rng, np.broadcast_to(frequencies, (part.stop - part.start, len(frequencies)))
+        )
         for some in blocks(a.model.samples, _CELLS // (len(counts) * a.model.rows.count)):
             samples = a.model.whole.sample[some]
             yield samples.repeat(len(counts)), np.tile(counts, (len(samples), 1))
 
 
-def _drawn(rng: np.random.Generator, copies: Array) -> Array:
+def _drawn(rng: np.random.Generator, frequencies: Array) -> Array:
     """A resample of each row of counts."""
-    count, units = copies.shape
-    total = int(copies[0].sum())
+    count, units = frequencies.shape
+    total = int(frequencies[0].sum())
     if total > 4 * units:
-        return rng.multinomial(total, copies / total).astype(np.float64)
-    members = np.arange(copies.size).repeat(copies.astype(np.intp).ravel()).reshape(count, total)
+        return rng.multinomial(total, frequencies / total).astype(np.float64)
+    members = (
+        np.arange(frequencies.size)
+        .repeat(frequencies.astype(np.intp).ravel())
+        .reshape(count, total)
+    )
     picked = np.take_along_axis(members, rng.integers(total, size=members.shape), 1)
     return (
-        np.bincount(picked.ravel(), minlength=copies.size).reshape(copies.shape).astype(np.float64)
+        np.bincount(picked.ravel(), minlength=frequencies.size)
+        .reshape(frequencies.shape)
+        .astype(np.float64)
     )
 
 
-def _bootstrap(a: Assessment, settings: Resampling, inner: int) -> Correction:
+def _bootstrap(a: FittedModel, settings: Resampling, inner: int) -> Correction:
     sums, rng = np.zeros((3, a.model.samples)), np.random.default_rng([settings.seed, 1])
     inner_failed = np.zeros(a.model.samples)
     for samples, counts in _resamples(a, settings):
         bias, outer, at = _optimism(
-            a, Problems(samples), a.fit.best[samples], counts, counts - a.model.data.copies
+            a, Problems(samples), a.fit.best[samples], counts, counts - a.model.data.frequencies
         )
         if inner:
             draws = [_drawn(rng, counts) for _ in range(inner)]
@@ -136,30 +144,32 @@ def _bootstrap(a: Assessment, settings: Resampling, inner: int) -> Correction:
     )
 
 
-def bootstrap(a: Assessment, settings: Resampling) -> Correction:
+def bootstrap(a: FittedModel, settings: Resampling) -> Correction:
     return _bootstrap(a, settings, 0)
 
 
-def double_bootstrap(a: Assessment, settings: Resampling) -> Correction:
+def double_bootstrap(a: FittedModel, settings: Resampling) -> Correction:
     return _bootstrap(a, settings, INNER_RESAMPLES)
 
 
-def pairs_left_out(a: Assessment, settings: Resampling) -> Correction:
+def pairs_left_out(a: FittedModel, settings: Resampling) -> Correction:
     """With d and e the mean gains of one and of two left out, G (2 (G - 1) d - (G - 2) e).
 
     That multiplies any error in a gain by G^2, so every deletion is refitted.
     """
-    model, copies, centre = a.model, a.model.data.copies, a.fit.best.theta
-    singles, total = Assessment(model, a.fit, 0).deletions, copies.sum()
-    whole, units = a.pointwise @ copies, len(copies)
+    model, frequencies, centre = a.model, a.model.data.frequencies, a.fit.best.theta
+    singles, total = FittedModel(model, a.fit, 0).deletions, frequencies.sum()
+    whole, units = a.pointwise @ frequencies, len(frequencies)
     gains, failed = np.zeros(model.samples), np.zeros(model.samples, dtype=np.intp)
     usable = np.flatnonzero(np.isfinite(singles.gain).all(axis=1) & a.fitted & (total > 2))
     for part in blocks(len(usable) * units, 4 * BLOCK // units):
         position, first = np.divmod(np.arange(part.start, part.stop), units)
-        index, second = np.nonzero(np.arange(units) >= (first + (copies[first] == 1))[:, None])
+        index, second = np.nonzero(np.arange(units) >= (first + (frequencies[first] == 1))[:, None])
         samples, first = usable[position[index]], first[index]
         ways = np.where(
-            first == second, copies[first] * (copies[first] - 1) / 2, copies[first] * copies[second]
+            first == second,
+            frequencies[first] * (frequencies[first] - 1) / 2,
+            frequencies[first] * frequencies[second],
         )
         guess = (
             singles.theta[samples, :, first] + singles.theta[samples, :, second] - centre[samples]
@@ -170,7 +180,7 @@ def pairs_left_out(a: Assessment, settings: Resampling) -> Correction:
         )
         np.add.at(gains, samples, ways * gain)
         np.add.at(failed, samples, ~(gain > -1e-6))
-    value = 2 * (total - 1) * (singles.gain @ copies) - 2 * (total - 2) / (total - 1) * gains
+    value = 2 * (total - 1) * (singles.gain @ frequencies) - 2 * (total - 2) / (total - 1) * gains
     return Correction(
         np.where((failed == 0) & (total > 2), value, np.nan), np.zeros_like(gains), failed
     )

@@ -8,7 +8,7 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.secant import solve
 from jackfit.core.jackknife.taylor import WHOLE, passes, surface
@@ -17,10 +17,10 @@ from jackfit.core.numerics.arrays import Array
 
 
 def audit(
-    model: Model, local: Curvature, bound: Array, out: Deletions, tolerance: float, budget: float
+    model: Model, local: Influence, bound: Array, out: Deletions, tolerance: float, budget: float
 ) -> bool:
     """Whether it met the tolerance within a budget of passes. `bound` is 0 for an exact unit."""
-    total, order, weights = float(bound.sum()), np.argsort(bound), 2 * model.data.copies
+    total, order, weights = float(bound.sum()), np.argsort(bound), 2 * model.data.frequencies
     excess, whole = total / tolerance, surface(model, local, WHOLE)
     wanted = 40 + 6 * excess
     while wanted <= budget * len(bound) / passes(model, WHOLE):

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from jackfit.core.families.base import Edge
+from jackfit.core.families.base import NonRegular
 from jackfit.core.fit.barrier import sharpened
 from jackfit.core.fit.maximise import Fit, search
-from jackfit.core.fit.newton import SMOOTH, Maxima
+from jackfit.core.fit.newton import REGULAR, Maxima
 from jackfit.core.fit.nonregular import edge_maxima, on_edge, within_reach
 from jackfit.core.jackknife import error_control, hat
-from jackfit.core.jackknife.influence import Curvature, curvature
+from jackfit.core.jackknife.influence import Influence, curvature
 from jackfit.core.jackknife.refit import record, refit_units
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.model.independent import Model
@@ -21,11 +21,11 @@ _FEW_UNITS = 200
 
 
 def delete_each(
-    model: Model, fit: Fit, local: Curvature, pointwise: Array, tolerance: float
+    model: Model, fit: Fit, local: Influence, pointwise: Array, tolerance: float
 ) -> Deletions:
     """`local` is the curvature at the highest smooth mode, and `pointwise` is at the fit itself."""
-    fitted, smooth = fit.best.found, fit.best.found & (fit.best.edge == SMOOTH)
-    total = pointwise @ model.data.copies
+    fitted, smooth = fit.best.found, fit.best.found & (fit.best.regime == REGULAR)
+    total = pointwise @ model.data.frequencies
     rest = total[:, None] - pointwise
     best = from_mode(model, local, np.broadcast_to(smooth[:, None], rest.shape), tolerance)
     for rank, mode in enumerate(fit.modes):
@@ -44,7 +44,7 @@ def delete_each(
     return best
 
 
-def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) -> Deletions:
+def from_mode(model: Model, local: Influence, wanted: Mask, tolerance: float) -> Deletions:
     samples, size, units = local.pulls.shape
     out = Deletions.none(samples, size, units)
     if not wanted.any():
@@ -65,7 +65,7 @@ def from_mode(model: Model, local: Curvature, wanted: Mask, tolerance: float) ->
 
 
 def _try_rival(
-    model: Model, local: Curvature, rivals: Mask, rest: Array, best: Deletions, tolerance: float
+    model: Model, local: Influence, rivals: Mask, rest: Array, best: Deletions, tolerance: float
 ) -> None:
     behind = rest - (local.state.value[:, None] - local.pointwise)
     reach = local.reach
@@ -79,11 +79,11 @@ def _try_rival(
 
 def _try_edges(model: Model, fit: Fit, pointwise: Array, rest: Array, best: Deletions) -> None:
     fitted = fit.best.found[:, None]
-    rough = fitted & (fit.best.edge != SMOOTH)[:, None]
+    rough = fitted & (fit.best.regime != REGULAR)[:, None]
     last, found = best.theta[:, -1:].sum(axis=1), best.gain > -np.inf
     for k, edge in enumerate(model.edges):
         wanted = fitted & (rough | within_reach(model, edge, last, found))
-        if (own := fit.best.edge == k).any():  # the same arithmetic on both sides of each gain
+        if (own := fit.best.regime == k).any():  # the same arithmetic on both sides of each gain
             total = edge_maxima(model, k, model.whole).value
             rest = np.where(own[:, None], total[:, None] - pointwise, rest)
         if problems := _deletions(wanted):
@@ -91,9 +91,9 @@ def _try_edges(model: Model, fit: Fit, pointwise: Array, rest: Array, best: Dele
         # Under a scheme an edge can have several maxima, and a fresh start may find a lower one.
         if not model.is_exact and (problems := _deletions(own[:, None] & (best.gain < 0))):
             maxima = sharpened(on_edge(model, k), problems, fit.best.theta[problems.sample])
-            maxima.edge[:] = k
+            maxima.regime[:] = k
             _offer(model, problems, maxima, rest, best)
-    if isinstance(model.family, Edge):
+    if isinstance(model.family, NonRegular):
         return
     # Without the value at the wall, a fit that was on an edge may come off it.
     wanted = rough & ~found

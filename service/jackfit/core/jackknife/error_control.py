@@ -7,7 +7,7 @@ refitted. Their errors calibrate a bound on the rest, and more follow until it i
 import numpy as np
 
 from jackfit.core.jackknife.audit import audit
-from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.refit import refit_units
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.secant import Guess, solve
@@ -39,7 +39,7 @@ def _next_order(model: Model, order: int, refits: float) -> int | None:
 
 
 def by_polynomial(
-    model: Model, local: Curvature, wanted: Mask, out: Deletions, tolerance: float, order: int
+    model: Model, local: Influence, wanted: Mask, out: Deletions, tolerance: float, order: int
 ) -> None:
     guess = solve(model, local, surface(model, local, order), out, tolerance)
     trusted = (
@@ -79,7 +79,7 @@ def by_polynomial(
 
 def _error_bound(
     model: Model,
-    local: Curvature,
+    local: Influence,
     guess: Guess,
     out: Deletions,
     order: int,
@@ -87,8 +87,8 @@ def _error_bound(
     tested: list[Mask],
 ) -> Array:
     """Each unit's error in a score: a sign, scaled by how wrong the units that it marked were."""
-    copies = model.data.copies
-    noise = 4e-15 * (np.abs(local.pointwise) @ copies + model.data.n)[:, None]
+    frequencies = model.data.frequencies
+    noise = 4e-15 * (np.abs(local.pointwise) @ frequencies + model.data.n)[:, None]
     missed = np.maximum(
         np.abs(out.held_out - guess.held_out) - guess.residual, np.abs(out.gain - guess.gain)
     )
@@ -100,7 +100,7 @@ def _error_bound(
             np.add.reduce(own, 1, where=marked, keepdims=True) for own in (missed, sign)
         )
         bound = np.maximum(bound, errors / (sizes + 1e-300) * sign)
-    return np.asarray(2 * copies * (_SAFETY * bound + guess.residual))
+    return np.asarray(2 * frequencies * (_SAFETY * bound + guess.residual))
 
 
 def top(sign: Array, among: Mask, count: int) -> Mask:
@@ -111,15 +111,15 @@ def top(sign: Array, among: Mask, count: int) -> Mask:
     return marked & among
 
 
-def _keeps_its_face(model: Model, local: Curvature, theta: Array) -> Mask | bool:
+def _keeps_its_face(model: Model, local: Influence, theta: Array) -> Mask | bool:
     """Whether a deletion is well clear of meeting a constraint, or of leaving one that binds."""
-    region = model.region
-    if not len(region.levels):
+    constraints = model.constraints
+    if not len(constraints.levels):
         return True
-    slack = region.normals @ theta - region.levels[:, None]
-    clear: Mask = slack > 0.2 * region.slack(local.theta)[..., None]
+    slack = constraints.normals @ theta - constraints.levels[:, None]
+    clear: Mask = slack > 0.2 * constraints.slack(local.theta)[..., None]
     if local.held.any():
-        duals = region.duals(local.held).swapaxes(1, 2)
+        duals = constraints.duals(local.held).swapaxes(1, 2)
         shift = theta - local.theta[..., None]
         before = duals @ local.state.gradient[..., None]
         after = before + duals @ local.state.hessian @ shift - local.presses

@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Known, Linear
+from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.numerics.arrays import Mask
 
 
 def applies(model: Model) -> bool:
-    mean, scale = model.predictors[0], model.predictors[-1]
+    mean, scale = model.sources[0], model.sources[-1]
     return (
         model.family.least_squares
         and model.is_exact
         and model.data.groups is None
-        and isinstance(mean, Linear)
+        and isinstance(mean, Linked)
         and mean.link is mean.working
         and (isinstance(scale, Known) or model.rows.designs[-1] is None)
     )
 
 
-def by_hat_matrix(model: Model, local: Curvature, out: Deletions) -> Mask:
+def by_hat_matrix(model: Model, local: Influence, out: Deletions) -> Mask:
     """Fills every deletion, and returns those where the formulas cancel and a refit is needed."""
     rows, span, n = model.rows, model.spans[0], model.data.n
     mean, log_scale = (p.value for p in model.parameters(local.theta, rows, derivatives=False))
@@ -38,7 +38,7 @@ def by_hat_matrix(model: Model, local: Curvature, out: Deletions) -> Mask:
     removed = square * inflation
     np.multiply(spread, (residual * precision * -inflation)[:, None], out=out.theta[:, span])
     out.theta[:, span] += local.theta[:, span, None]
-    if isinstance(model.predictors[-1], Known):
+    if isinstance(model.sources[-1], Known):
         out.gain[:] = removed * hat / 2
         out.held_out[:] = local.pointwise + (square - removed * inflation) / 2
         return np.broadcast_to(hat > 0.99, square.shape)

@@ -20,7 +20,7 @@ def lone_directions(model: Model, leverage: Array) -> Iterator[tuple[int, int, A
         if design is None:
             continue
         hat = np.add.reduceat(np.einsum("psr,psr->sr", design, design) / count, starts[:-1], -1)
-        for sample, unit in np.argwhere((hat > _ALL) & (model.data.copies == 1)).tolist():
+        for sample, unit in np.argwhere((hat > _ALL) & (model.data.frequencies == 1)).tolist():
             x = design[:, sample, starts[unit] : starts[unit + 1]]
             shares, axes = np.linalg.eigh(x @ x.T / count)
             for axis in axes.T[shares > _ALL]:

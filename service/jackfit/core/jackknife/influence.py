@@ -15,7 +15,7 @@ _FLAT = 1e-7
 
 
 @dataclass(frozen=True)
-class Curvature:
+class Influence:
     theta: Array  # (samples, p)
     state: State
     held: Mask  # (samples, constraints): those that bind
@@ -46,19 +46,21 @@ class Curvature:
         return np.asarray(self.pull * np.square(self.stride))
 
 
-def curvature(model: Model, theta: Array) -> Curvature:
+def curvature(model: Model, theta: Array) -> Influence:
     samples, size = theta.shape
     state, parts = State.zeros(samples, size), []
     for span in blocks(model.rows.count, max(BLOCK // samples, 512)):
         terms = model.terms(theta, rows := model.rows.take(span))
         model.accumulate(terms, rows, rows.weights, state, slice(None))
         parts.append((span, rows, terms))
-    state, held = model.padded(state, model.whole), model.region.touching(theta)
+    state, held = model.padded(state, model.whole), model.constraints.touching(theta)
     if held.any():
-        held = model.region.binding(held, state.gradient)
+        held = model.constraints.binding(held, state.gradient)
     axes, flat = principal_axes(model, state.hessian, held)
     covariance = axes @ axes.swapaxes(1, 2)
-    directions = np.concatenate([axes, model.region.duals(held)], axis=2) if held.any() else axes
+    directions = (
+        np.concatenate([axes, model.constraints.duals(held)], axis=2) if held.any() else axes
+    )
     scores = np.empty((samples, directions.shape[2], model.rows.count))
     pointwise, leverage = np.empty((2, samples, model.rows.count))
     for span, rows, terms in parts:
@@ -70,7 +72,7 @@ def curvature(model: Model, theta: Array) -> Curvature:
         np.matmul(directions.swapaxes(1, 2), own, out=scores[..., span])
     pointwise, scores, leverage = map(model.by_unit, (pointwise, scores, leverage))
     pulls, presses = scores[:, :size], scores[:, size:]
-    return Curvature(theta, state, held, axes, flat, pointwise, pulls, presses, leverage)
+    return Influence(theta, state, held, axes, flat, pointwise, pulls, presses, leverage)
 
 
 def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Array]:
@@ -79,14 +81,14 @@ def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Arr
     information = -np.where(np.isfinite(hessian), hessian, 0)
     free = None
     if held.any():
-        free = model.region.projector(held)
+        free = model.constraints.projector(held)
         information = free @ information @ free + n * (np.eye(size) - free)
     # A log or a logit has a scale of its own, on which flat means something. A location has none.
     firsts = [span.start for span in model.spans]
     widths = np.array([span.stop - span.start for span in model.spans], dtype=np.intp)
     diagonal = np.abs(information.reshape(len(hessian), -1)[:, :: size + 1])
     typical = (np.add.reduceat(diagonal, firsts, axis=1) / (n * widths)).repeat(widths, axis=1)
-    excess = np.where(model.region.in_units, typical, np.maximum(typical / 1e4, 1))
+    excess = np.where(model.constraints.in_units, typical, np.maximum(typical / 1e4, 1))
     unit = np.where(excess > 0, excess, 1) ** -0.5
     values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
     vectors = vectors * unit[:, :, None]

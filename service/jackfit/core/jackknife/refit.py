@@ -3,9 +3,9 @@
 import numpy as np
 
 from jackfit.core.fit.maximise import refit
-from jackfit.core.fit.newton import PRECISION, SMOOTH, UNDETERMINED, Maxima, maximise
+from jackfit.core.fit.newton import PRECISION, REGULAR, UNDETERMINED, Maxima, maximise
 from jackfit.core.fit.nonregular import on_edge
-from jackfit.core.jackknife.influence import Curvature, principal_axes
+from jackfit.core.jackknife.influence import Influence, principal_axes
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Problems
@@ -15,7 +15,7 @@ _SLOW = 10  # steps; a climb that takes more may have been heading for infinity
 
 
 def refit_units(
-    model: Model, local: Curvature, wanted: Mask, guess: Array, out: Deletions, tolerance: float
+    model: Model, local: Influence, wanted: Mask, guess: Array, out: Deletions, tolerance: float
 ) -> None:
     """Refit the wanted deletions, from a guess of (samples, p, units) where that is near."""
     precision = float(np.clip(tolerance * 1e-4, PRECISION / 100, 10 * PRECISION))
@@ -26,7 +26,7 @@ def refit_units(
         start = guess[samples, :, units]
         shift = start - centre
         near = np.abs(np.vecdot((shift[:, None] @ local.state.hessian[samples])[:, 0], shift)) < 1
-        start = model.region.snapped(np.where(near[:, None], start, centre))
+        start = model.constraints.snapped(np.where(near[:, None], start, centre))
         maxima = refit(model, problems, start, centre, precision)
         rest = local.state.value[samples] - local.pointwise[samples, units]
         record(model, problems, maxima, rest, out)
@@ -44,7 +44,7 @@ def refit_units(
 
 
 def _sharpen_gains(
-    model: Model, local: Curvature, samples: Indices, units: Indices, out: Deletions
+    model: Model, local: Influence, samples: Indices, units: Indices, out: Deletions
 ) -> None:
     """A gain is a difference of totals, whose rounding a row's many copies would multiply.
 
@@ -55,7 +55,7 @@ def _sharpen_gains(
         return
     loss = local.pointwise[samples, units] - out.held_out[samples, units]
     integral = loss / 3 + local.pull[samples, units] / 6
-    noise = 2e-15 * (np.abs(local.pointwise) @ model.data.copies + model.data.n)[samples]
+    noise = 2e-15 * (np.abs(local.pointwise) @ model.data.frequencies + model.data.n)[samples]
     direct = out.gain[samples, units]
     out.gain[samples, units] = np.where(np.abs(integral - direct) < noise, integral, direct)
 
@@ -65,8 +65,8 @@ def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: D
     assert problems.left_out is not None
     samples, units = problems.sample, problems.left_out[:, 0]
     held_out = np.empty(len(units))
-    for edge in np.unique(maxima.edge) if model.edges else [SMOOTH]:
-        some = maxima.edge == edge
+    for edge in np.unique(maxima.regime) if model.edges else [REGULAR]:
+        some = maxima.regime == edge
         held_out[some] = _held_out(
             on_edge(model, edge), maxima.theta[some], samples[some], units[some]
         )
@@ -74,10 +74,10 @@ def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: D
     out.held_out[samples, units] = np.where(np.isnan(held_out), -np.inf, held_out)
     if (undetermined := maxima.steps == UNDETERMINED).any():
         out.held_out[samples[undetermined], units[undetermined]] = np.nan
-    out.theta[samples, :, units], out.edge[samples, units] = maxima.theta, maxima.edge
-    out.refitted[samples, units] = (maxima.steps != 0) | (maxima.edge == SMOOTH)
-    touching = model.region.touching(maxima.theta).any(axis=1)
-    out.on_boundary[samples, units] = maxima.found & (touching | (maxima.edge != SMOOTH))
+    out.theta[samples, :, units], out.regime[samples, units] = maxima.theta, maxima.regime
+    out.refitted[samples, units] = (maxima.steps != 0) | (maxima.regime == REGULAR)
+    touching = model.constraints.touching(maxima.theta).any(axis=1)
+    out.on_boundary[samples, units] = maxima.found & (touching | (maxima.regime != REGULAR))
 
 
 def _held_out(model: Model, theta: Array, samples: Indices, units: Indices) -> Array:
@@ -86,12 +86,12 @@ def _held_out(model: Model, theta: Array, samples: Indices, units: Indices) -> A
 
 
 def _mark_unpredictable(
-    model: Model, problems: Problems, maxima: Maxima, local: Curvature, out: Deletions
+    model: Model, problems: Problems, maxima: Maxima, local: Influence, out: Deletions
 ) -> None:
     """Mark the units whose likelihood changes along a direction that the rest leave free."""
     assert problems.left_out is not None
     samples, units = problems.sample, problems.left_out[:, 0]
-    flat = principal_axes(model, maxima.hessian, model.region.touching(maxima.theta))[1]
+    flat = principal_axes(model, maxima.hessian, model.constraints.touching(maxima.theta))[1]
     which, axis = np.nonzero(flat.any(axis=1))
     if not len(which):
         return

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.fit.newton import SMOOTH
+from jackfit.core.fit.newton import REGULAR
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 
@@ -17,7 +17,7 @@ class Deletions:
     theta: Array
     refitted: Mask
     on_boundary: Mask
-    edge: Indices
+    regime: Indices
     loose: Array  # (samples, p, p): its columns span what some deletion leaves undetermined
     error: Array  # (samples,): an estimate of the error in jic and in cv1
 
@@ -29,7 +29,7 @@ class Deletions:
             np.zeros((samples, size, units)),
             np.zeros((samples, units), dtype=bool),
             np.zeros((samples, units), dtype=bool),
-            np.full((samples, units), SMOOTH),
+            np.full((samples, units), REGULAR),
             np.zeros((samples, size, size)),
             np.zeros(samples),
         )
@@ -41,7 +41,7 @@ class Deletions:
         np.copyto(self.held_out, other.held_out, where=higher)
         np.copyto(self.theta, other.theta, where=higher[:, None])
         np.copyto(self.on_boundary, other.on_boundary, where=higher)
-        np.copyto(self.edge, other.edge, where=higher)
+        np.copyto(self.regime, other.regime, where=higher)
         self.refitted[other.refitted] = True
         self.loose[:] += other.loose
         self.error[:] += other.error

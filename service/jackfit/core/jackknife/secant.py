@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.taylor import Surface
 from jackfit.core.model.independent import Model
@@ -37,7 +37,7 @@ class _Point(NamedTuple):
 
 def solve(
     model: Model,
-    local: Curvature,
+    local: Influence,
     surface: Surface,
     out: Deletions,
     tolerance: float,
@@ -48,7 +48,7 @@ def solve(
     numbers = np.arange(units) if only is None else only
     figures, enough = (
         np.empty((5, samples, len(numbers))),
-        tolerance / (5 * model.data.copies.sum()),
+        tolerance / (5 * model.data.frequencies.sum()),
     )
     for block in blocks(len(numbers), max(3 * BLOCK // (samples * (size + 1)), 256)):
         own = block if only is None else only[block]  # a slice copies nothing
@@ -72,7 +72,7 @@ def solve(
 
 
 def _step(
-    model: Model, local: Curvature, surface: Surface, at: _Point, units: Indices | slice
+    model: Model, local: Influence, surface: Surface, at: _Point, units: Indices | slice
 ) -> tuple[_Point, tuple[Array, ...]]:
     """One secant step. Also returns the figures of a `Guess`, the gain less the fit's own term."""
     theta = local.axes @ at.z

@@ -28,7 +28,7 @@ def unpredictable_row(model: Model, sample: int, flat: Array, pointwise: Array) 
     outlying = (rays * (np.linalg.pinv(rays @ rays.T, rtol=1e-10) @ rays)).sum(axis=0)
     suspects = np.r_[np.argsort(-outlying)[:_TRIED], np.argsort(pointwise[separated])[:_TRIED]]
     for k in suspects:
-        if model.data.copies[separated[k]] == 1:
+        if model.data.frequencies[separated[k]] == 1:
             others = np.delete(rays, k, axis=1)
             if not others.size or nnls(others, rays[:, k])[1] > 1e-6:
                 return int(separated[k])

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from jackfit.core.jackknife.influence import Curvature
+from jackfit.core.jackknife.influence import Influence
 from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
 from jackfit.core.numerics.products import dot, pair_index, pair_products
@@ -19,13 +19,13 @@ _WIDEST = 80  # parameters, past which the tables of the fourth order are too la
 Surface = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 
-def surface(model: Model, local: Curvature, order: int) -> Surface:
+def surface(model: Model, local: Influence, order: int) -> Surface:
     return partial(_whole, model, local) if order == WHOLE else _expanded(model, local, order)
 
 
 def passes(model: Model, order: int) -> float:
     """What order 4 or WHOLE costs, in passes that take the Hessian over every row."""
-    size, units = model.size, len(model.data.copies)
+    size, units = model.size, len(model.data.frequencies)
     hessian = 1 + size**2 / 400  # its cost over that of the density
     if order == WHOLE:
         return 4 * units * (1 + size / 100) / hessian
@@ -33,7 +33,7 @@ def passes(model: Model, order: int) -> float:
     return differences + size**4 / 400 / hessian if size <= _WIDEST else np.inf
 
 
-def _whole(model: Model, local: Curvature, z: Array, square: Array) -> tuple[Array, Array, Array]:
+def _whole(model: Model, local: Influence, z: Array, square: Array) -> tuple[Array, Array, Array]:
     samples, size, units = z.shape
     theta = (local.axes @ z).swapaxes(1, 2) + local.theta[:, None]
     value, gradient = model.slopes(theta.reshape(-1, size), model.whole.repeated(units))
@@ -71,7 +71,7 @@ class _Polynomial:
 
 
 def _is_single_index(model: Model) -> bool:
-    return len(model.channels) == 1 and model.rows.designs[0] is not None
+    return len(model.predictors) == 1 and model.rows.designs[0] is not None
 
 
 @lru_cache(maxsize=32)
@@ -84,7 +84,7 @@ def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
     return high, low, apart, np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
 
 
-def _expanded(model: Model, local: Curvature, order: int) -> _Polynomial:
+def _expanded(model: Model, local: Influence, order: int) -> _Polynomial:
     """By differencing the Hessian, over a small part of each sample's typical deletion."""
     typical = np.sqrt(np.minimum(local.reach, 1).mean(axis=1))
     step = np.clip(typical * (0.02 if order == 3 else 0.05), 1e-6, 0.01)[:, None, None]
@@ -97,7 +97,7 @@ def _expanded(model: Model, local: Curvature, order: int) -> _Polynomial:
     )
 
 
-def _axis_by_axis(model: Model, local: Curvature, order: int, step: Array) -> list[Array]:
+def _axis_by_axis(model: Model, local: Influence, order: int, step: Array) -> list[Array]:
     """The third derivatives, and at order 4 the fourth, in the shapes of a `_Polynomial`."""
     samples, size = local.theta.shape
     high, low, apart, points = _stencil(size, order)
@@ -116,7 +116,7 @@ def _axis_by_axis(model: Model, local: Curvature, order: int, step: Array) -> li
     return [(forward - backward) / 2, second.swapaxes(1, 2) / step]
 
 
-def _row_by_row(model: Model, local: Curvature, order: int, step: Array) -> list[Array]:
+def _row_by_row(model: Model, local: Influence, order: int, step: Array) -> list[Array]:
     """The same where a row depends on one linear predictor: one difference serves all axes."""
     samples, size = local.theta.shape
     pairs = size * (size + 1) // 2

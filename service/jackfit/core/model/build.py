@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Family, Fixed
+from jackfit.core.families.base import Family, Fixed, NonRegular
 from jackfit.core.families.custom import Custom
 from jackfit.core.families.limits import PowerLaw
 from jackfit.core.families.mixture import WEIGHT, Mixture
 from jackfit.core.model import censoring
 from jackfit.core.model.candidate import Candidate
-from jackfit.core.model.constraints import region_of
+from jackfit.core.model.constraints import constraints_of
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.model.parts import Parts
-from jackfit.core.model.predictors import Channel, Known, Linear, Predictor, fixed_values
+from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, fixed_values
 from jackfit.core.model.refusals import Uneven, seen_response
 from jackfit.core.model.rows import Rows
 from jackfit.core.numerics.arrays import Indices
@@ -41,11 +41,11 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     for parameter in family.parameters:
         parts.add(candidate, parameter)
     rows = Rows(data.y, (), tuple(parts.designs), tuple(parts.offsets), parts.columns, data.weights)
-    fixed = fixed_values(parts.predictors, rows)
+    fixed = fixed_values(parts.sources, rows)
     seen = seen_response(candidate, data, fixed)
 
-    leading, origin = parts.predictors[0], np.zeros((len(seen.y), 1))
-    if isinstance(leading, Linear) and parts.channels[0].has_intercept:
+    leading, origin = parts.sources[0], np.zeros((len(seen.y), 1))
+    if isinstance(leading, Linked) and parts.predictors[0].has_intercept:
         if family.shifts and leading.link is IDENTITY:
             spaced = seen.y[:, :: max(seen.y.shape[1] // 64, 1)]
             origin = np.sort(spaced)[:, spaced.shape[1] // 2, None]
@@ -67,13 +67,15 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     )
 
     family, edges = _edges(family, parts, fixed)
-    walls = [edge.shape for edge in edges if isinstance(edge, Edge) and edge is not family]
-    unitless = not isinstance(leading, Linear) or leading.link.low == 0
-    region = region_of(
-        parts.channels, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
+    walls = [edge.shape for edge in edges if isinstance(edge, NonRegular) and edge is not family]
+    unitless = not isinstance(leading, Linked) or leading.link.low == 0
+    constraints = constraints_of(
+        parts.predictors, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
     )
-    predictors, channels = tuple(parts.predictors), tuple(parts.channels)
-    model = Model(family, predictors, channels, rows, region, data, origin, seen.jacobian, edges)
+    sources, predictors = tuple(parts.sources), tuple(parts.predictors)
+    model = Model(
+        family, sources, predictors, rows, constraints, data, origin, seen.jacobian, edges
+    )
     if candidate.components > 1:
         model = _mixed(model, candidate.components, candidate.min_scale_ratio)
     if data.n <= model.size:
@@ -86,14 +88,14 @@ def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Fa
     for edge in family.edges:
         if fixed[-1] is not None and (fixed[-1] == edge.shape).all():
             family = edge
-    if isinstance(family, Edge):
+    if isinstance(family, NonRegular):
         return family, (family,)
     if family.edges and fixed[-1] is None and parts.designs[-1] is None:
         return family, tuple(
             e for e in family.edges if fixed[1] is None or not isinstance(e, PowerLaw)
         )
-    leading, own = parts.predictors[0], family.parameters[0].link
-    strays = isinstance(leading, Linear) and (
+    leading, own = parts.sources[0], family.parameters[0].link
+    strays = isinstance(leading, Linked) and (
         leading.link.low < own.low or leading.link.high > own.high
     )
     # Only a probability, of a count or of an interval, stays finite at the end of the range.
@@ -103,22 +105,21 @@ def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Fa
 
 def _mixed(one: Model, count: int, ratio: float) -> Model:
     """Copies of one component side by side, and then the log odds of their weights."""
-    size, each = one.size, len(one.channels)
-    predictors: list[Predictor] = []
-    channels = []
+    size, each = one.size, len(one.predictors)
+    sources: list[Source] = []
+    predictors = []
     for k in range(count):
-        predictors += [
-            p if isinstance(p, Known) else replace(p, channel=p.channel + k * each)
-            for p in one.predictors
+        sources += [
+            p if isinstance(p, Known) else replace(p, index=p.index + k * each) for p in one.sources
         ]
-        for channel in one.channels:
-            span = slice(channel.span.start + k * size, channel.span.stop + k * size)
-            channels.append(
-                replace(channel, parameter=replace(channel.parameter, component=k), span=span)
+        for predictor in one.predictors:
+            span = slice(predictor.span.start + k * size, predictor.span.stop + k * size)
+            predictors.append(
+                replace(predictor, parameter=replace(predictor.parameter, component=k), span=span)
             )
     for k in range(count - 1):
-        predictors.append(Linear(len(channels), IDENTITY, IDENTITY))
-        channels.append(Channel(WEIGHT, slice(count * size + k, count * size + k + 1)))
+        sources.append(Linked(len(predictors), IDENTITY, IDENTITY))
+        predictors.append(LinearPredictor(WEIGHT, slice(count * size + k, count * size + k + 1)))
     constants = (None,) * (count - 1)
     rows = replace(
         one.rows,
@@ -126,15 +127,15 @@ def _mixed(one: Model, count: int, ratio: float) -> Model:
         offsets=one.rows.offsets * count + constants,
     )
     spreads = {
-        c.span.start: c.parameter.spread_power for c in one.channels if c.parameter.spread_power
+        c.span.start: c.parameter.spread_power for c in one.predictors if c.parameter.spread_power
     }
     return replace(
         one,
         family=Mixture(one.family, count),
+        sources=tuple(sources),
         predictors=tuple(predictors),
-        channels=tuple(channels),
         rows=rows,
-        region=one.region.mixed(count, spreads, ratio),
+        constraints=one.constraints.mixed(count, spreads, ratio),
         edges=(),
         component=one,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Family, Parameter
+from jackfit.core.families.base import Family, NonRegular, Parameter
 from jackfit.core.families.custom import Custom
 from jackfit.core.families.ridge import Ridge
 from jackfit.core.formula.formulas import Formula
@@ -43,7 +43,9 @@ class Candidate:
     def kin(self) -> Hashable | None:
         """The same for siblings, which differ only in their formula's terms and share a batch."""
         family, formula = self.family, self.formula
-        special = family.edges or isinstance(family, Edge | Ridge | Custom) or self.components > 1
+        special = (
+            family.edges or isinstance(family, NonRegular | Ridge | Custom) or self.components > 1
+        )
         if special or not (formula.terms and formula.intercept):
             return None
         varying = tuple(item for item in self.formulas.items() if item[1] is not formula)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import Edge, Family, Support
+from jackfit.core.families.base import Family, NonRegular, Support
 from jackfit.core.families.mixture import Mixture
 from jackfit.core.model.data import Bounds, Observations
 from jackfit.core.model.rows import Rows
@@ -93,7 +93,7 @@ def response(data: Observations, transform: str | None, support: Support) -> Res
 
 def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> Jet:
     """Each row's log-likelihood."""
-    if softness and not isinstance(family, Edge):
+    if softness and not isinstance(family, NonRegular):
         # A barrier, for a link that lets the first parameter reach an end of its range.
         return observed(family, rows, at, 0) + softness * (at[0] - 2 * softplus(at[0]))
     columns = rows.columns
@@ -102,7 +102,7 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> 
         terms = log_probability(family, columns[LOWER], columns[UPPER], at, softness)
     else:
         y = rows.statistics
-        if softness and isinstance(family, Edge):
+        if softness and isinstance(family, NonRegular):
             terms = family.softened(y, at, softness)
         else:
             terms = family.log_density(y, at)
@@ -121,7 +121,12 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> 
         seen = log_probability(family, *ends, at, softness)
         # So far out, the difference of the two logs would be all rounding.
         terms = terms - (seen + np.where(seen.value < -1e5, np.nan, 0))
-    if softness and isinstance(family, Edge) and family.least_deviations and KEYS & columns.keys():
+    if (
+        softness
+        and isinstance(family, NonRegular)
+        and family.least_deviations
+        and KEYS & columns.keys()
+    ):
         # Between two intervals this likelihood can be level, so bend it a little.
         terms = terms + softness * family.softened(rows.statistics, at, 1)
     return terms

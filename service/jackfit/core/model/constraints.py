@@ -7,14 +7,14 @@ from math import isfinite
 
 import numpy as np
 
-from jackfit.core.model.predictors import Channel
+from jackfit.core.model.predictors import LinearPredictor
 from jackfit.core.numerics.arrays import Array, Mask
 
 TOUCHING = 1e-12
 
 
 @dataclass(frozen=True)
-class Region:
+class Constraints:
     normals: Array  # (constraints, p): normals @ theta >= levels
     levels: Array
     approach: Array  # how much of the way to each one step may go; under 1, it is never reached
@@ -64,7 +64,7 @@ class Region:
             return theta
         return theta - (self.duals(touching) @ self.slack(theta)[..., None])[..., 0]
 
-    def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Region":
+    def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Constraints":
         """For a mixture. `spreads` has the power of each coordinate that the spread goes as."""
         size, odds = self.normals.shape[1], count - 1
         normals = list(np.pad(np.kron(np.eye(count), self.normals), ((0, 0), (0, odds))))
@@ -76,7 +76,7 @@ class Region:
         def widened(own: Array, value: float) -> Array:
             return np.hstack([np.tile(own, count), np.full((len(own), odds), value)])
 
-        return Region(
+        return Constraints(
             np.array(normals).reshape(len(levels), len(axes)),
             np.array(levels),
             np.ones(len(levels)),
@@ -87,11 +87,15 @@ class Region:
         )
 
 
-def region_of(
-    channels: Sequence[Channel], y: Array, n: int, walls: Collection[float | None], unitless: bool
-) -> Region:
+def constraints_of(
+    predictors: Sequence[LinearPredictor],
+    y: Array,
+    n: int,
+    walls: Collection[float | None],
+    unitless: bool,
+) -> Constraints:
     """At `walls` an edge takes over. `unitless` describes the first parameter."""
-    size = channels[-1].span.stop if channels else 0
+    size = predictors[-1].span.stop if predictors else 0
     shape, in_units = (len(y), size), np.zeros(size, dtype=bool)
     lower, upper, reach = np.full(shape, -np.inf), np.full(shape, np.inf), np.empty(shape)
     # A high quantile: rounding in a regression follows the large values, but not one outlier.
@@ -100,14 +104,14 @@ def region_of(
     if not magnitude.all():
         magnitude = np.where(magnitude > 0, magnitude, np.where(y.any(-1), np.abs(y).max(-1), 1))
     normals, levels, approach = [], [], []
-    for channel in channels:
-        parameter, k = channel.parameter, channel.span.start
-        own = parameter.start is not None and channel.terms is None  # on the caller's own scale
-        in_units[channel.span] = own or (channel.leading and not unitless)
-        reach[:, channel.span] = parameter.reach if own or parameter.start is None else 1.5
-        if channel.leading and not unitless and not own:
-            reach[:, channel.span] = np.inf
-        if channel.terms is not None:
+    for predictor in predictors:
+        parameter, k = predictor.parameter, predictor.span.start
+        own = parameter.start is not None and predictor.terms is None  # on the caller's own scale
+        in_units[predictor.span] = own or (predictor.leading and not unitless)
+        reach[:, predictor.span] = parameter.reach if own or parameter.start is None else 1.5
+        if predictor.leading and not unitless and not own:
+            reach[:, predictor.span] = np.inf
+        if predictor.terms is not None:
             continue
         shift = np.log(magnitude) if parameter.in_units else 0
         lower[:, k], upper[:, k] = parameter.limits[0] + shift, parameter.limits[1] + shift
@@ -119,4 +123,6 @@ def region_of(
                 if bound in walls:  # no maximum this near to an edge is higher than the edge
                     limit[:, k] = bound + sign * 0.25 / n
     constraints = np.array(normals).reshape(len(levels), size)
-    return Region(constraints, np.array(levels), np.array(approach), lower, upper, reach, in_units)
+    return Constraints(
+        constraints, np.array(levels), np.array(approach), lower, upper, reach, in_units
+    )

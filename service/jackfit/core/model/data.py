@@ -52,7 +52,7 @@ class Observations:
         return np.searchsorted(self.groups.codes[0], np.arange(len(self.groups.levels) + 1))
 
     @cached_property
-    def copies(self) -> Array:
+    def frequencies(self) -> Array:
         """How many deletions each unit stands for."""
         if self.groups is not None:
             return np.ones(len(self.groups.levels))
@@ -111,7 +111,7 @@ class Observations:
         units[order] = fresh.cumsum() - 1
         if fresh.all():
             return self.of_rows(order), units
-        weights = np.bincount(units, self.copies).astype(np.float64)
+        weights = np.bincount(units, self.frequencies).astype(np.float64)
         return replace(self.of_rows(order[fresh]), weights=weights[None]), units
 
 

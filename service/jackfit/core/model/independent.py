@@ -10,9 +10,9 @@ import numpy as np
 
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.model import censoring
-from jackfit.core.model.constraints import Region
+from jackfit.core.model.constraints import Constraints
 from jackfit.core.model.data import Observations
-from jackfit.core.model.predictors import Channel, Linear, Predictor, fixed_values, padding_of
+from jackfit.core.model.predictors import LinearPredictor, Linked, Source, fixed_values, padding_of
 from jackfit.core.model.rows import Problems, Rows
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
@@ -38,10 +38,10 @@ class State(NamedTuple):
 @dataclass(frozen=True)
 class Model:
     family: Family
-    predictors: tuple[Predictor, ...]
-    channels: tuple[Channel, ...]
+    sources: tuple[Source, ...]
+    predictors: tuple[LinearPredictor, ...]
     rows: Rows
-    region: Region
+    constraints: Constraints
     data: Observations
     origin: Array  # (samples, 1), taken from y so that a far location keeps its digits
     jacobian: Array | None  # of a transformed response, for each row
@@ -51,12 +51,12 @@ class Model:
 
     @property
     def size(self) -> int:
-        return self.channels[-1].span.stop if self.channels else 0
+        return self.predictors[-1].span.stop if self.predictors else 0
 
     @cached_property
     def padding(self) -> Mask | None:
-        """Of the first channel, if the samples are siblings."""
-        terms = self.channels[0].sibling_terms if self.channels else ()
+        """Of the first predictor, if the samples are siblings."""
+        terms = self.predictors[0].sibling_terms if self.predictors else ()
         return padding_of(terms) if terms else None
 
     @property
@@ -86,11 +86,11 @@ class Model:
     @property
     def plateau(self) -> float:
         """The family's, if its last parameter is the last coordinate."""
-        free = isinstance(self.predictors[-1], Linear) and self.rows.designs[-1] is None
+        free = isinstance(self.sources[-1], Linked) and self.rows.designs[-1] is None
         return self.family.plateau if free else 0.0
 
     def fixed(self, rows: Rows) -> Fixed:
-        return fixed_values(self.predictors, rows)
+        return fixed_values(self.sources, rows)
 
     def weights(self, problems: Problems) -> Array | None:
         own = self.rows.of_samples(problems.sample).weights
@@ -98,9 +98,9 @@ class Model:
 
     def parameters(self, theta: Array, rows: Rows, derivatives: bool = True) -> list[Jet]:
         """The working parameters. Theta is (problems, p), or (samples, p, rows) to vary by row."""
-        channels = []
-        for k, channel in enumerate(self.channels):
-            design, offset, own = rows.designs[k], rows.offsets[k], theta[:, channel.span]
+        predictors = []
+        for k, predictor in enumerate(self.predictors):
+            design, offset, own = rows.designs[k], rows.offsets[k], theta[:, predictor.span]
             if design is None:
                 value = own if own.ndim == 2 else own[:, 0]
             elif own.ndim == 2:
@@ -109,11 +109,11 @@ class Model:
                 value = np.einsum("psr,spr->sr", design, own)
             if offset is not None:
                 value = value + offset
-            channels.append(Jet.variable(value, k) if derivatives else Jet(value))
-        return [predictor(channels, rows) for predictor in self.predictors]
+            predictors.append(Jet.variable(value, k) if derivatives else Jet(value))
+        return [source(predictors, rows) for source in self.sources]
 
     def terms(self, theta: Array, rows: Rows, derivatives: bool = True) -> Jet:
-        """Each row's log-likelihood, with its derivatives in the channels."""
+        """Each row's log-likelihood, with its derivatives in the predictors."""
         at = self.parameters(theta, rows, derivatives)
         return censoring.observed(self.family, rows, at, self.softness)
 
@@ -209,7 +209,7 @@ class Model:
 
     @cached_property
     def spans(self) -> Sequence[slice]:
-        return [channel.span for channel in self.channels]
+        return [predictor.span for predictor in self.predictors]
 
     def row_scores(self, terms: Jet, rows: Rows, samples: int) -> Array:
         """(samples, p, rows): each row's gradient."""

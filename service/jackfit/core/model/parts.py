@@ -1,4 +1,4 @@
-"""From each parameter of a candidate to its predictor, its channels and their designs."""
+"""From each parameter of a candidate to its source, its linear predictors and their designs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.frame import Factor
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.model.data import Observations
-from jackfit.core.model.predictors import Channel, Curve, Known, Linear, Predictor, padding_of
+from jackfit.core.model.predictors import Curve, Known, LinearPredictor, Linked, Source, padding_of
 from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
@@ -25,39 +25,39 @@ class Parts:
 
     data: Observations
     siblings: Sequence[Candidate]
-    predictors: list[Predictor] = field(default_factory=list)
-    channels: list[Channel] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    predictors: list[LinearPredictor] = field(default_factory=list)
     designs: list[Array | None] = field(default_factory=list)
     offsets: list[Array | None] = field(default_factory=list)
     columns: dict[str, Array] = field(default_factory=dict)
 
     def add(self, candidate: Candidate, parameter: Parameter) -> None:
-        first = not self.predictors
+        first = not self.sources
         value = candidate.fixed.get(parameter.name, parameter.default)
         formula = candidate.formulas.get(parameter.name, Formula())
         if candidate.is_column(parameter):
             self._column(parameter.name)
-            self.predictors.append(Known(parameter.name))
+            self.sources.append(Known(parameter.name))
         elif value is not None:
-            self.predictors.append(self._fixed(parameter, value))
+            self.sources.append(self._fixed(parameter, value))
         elif first and candidate.curve:
-            self.predictors.append(self._curve(parameter, candidate.curve))
+            self.sources.append(self._curve(parameter, candidate.curve))
         elif first and self.siblings:
             self._side_by_side(parameter, candidate.link or parameter.link)
         elif formula.is_constant:
-            self.predictors.append(Linear(len(self.channels), parameter.working, parameter.working))
-            self._channel(Channel(parameter, self._span(1), first))
+            self.sources.append(Linked(len(self.predictors), parameter.working, parameter.working))
+            self._append(LinearPredictor(parameter, self._span(1), first))
         else:
             self._linear(parameter, formula, (first and candidate.link) or parameter.link, first)
 
     def _span(self, count: int) -> slice:
-        start = self.channels[-1].span.stop if self.channels else 0
+        start = self.predictors[-1].span.stop if self.predictors else 0
         return slice(start, start + count)
 
-    def _channel(
-        self, channel: Channel, design: Array | None = None, offset: Array | None = None
+    def _append(
+        self, predictor: LinearPredictor, design: Array | None = None, offset: Array | None = None
     ) -> None:
-        self.channels.append(channel)
+        self.predictors.append(predictor)
         self.designs.append(design)
         self.offsets.append(offset)
 
@@ -85,9 +85,9 @@ class Parts:
             tuple(p.name for p in spec.parameters),
             {c: self._column(c) for c in spec.columns},
         )
-        curve = Curve(len(self.channels), spec.expression, names, levels, parameter.working)
+        curve = Curve(len(self.predictors), spec.expression, names, levels, parameter.working)
         for own in spec.parameters:
-            self._channel(Channel(own, self._span(1)))
+            self._append(LinearPredictor(own, self._span(1)))
         return curve
 
     def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
@@ -111,16 +111,16 @@ class Parts:
             self.columns[key := f"`offset {parameter.name}"] = link.convert(
                 Jet(offset), parameter.working
             ).value
-            self.predictors.append(Known(key))
+            self.sources.append(Known(key))
             return
         turned = None if formula.intercept else constant_first(columns, to_original)
         columns, to_original = turned or (columns, to_original)
         has_intercept = formula.intercept or turned is not None
-        self.predictors.append(Linear(len(self.channels), link, parameter.working))
-        channel = Channel(
+        self.sources.append(Linked(len(self.predictors), link, parameter.working))
+        predictor = LinearPredictor(
             parameter, self._span(len(terms)), first, terms, to_original, aliased, has_intercept
         )
-        self._channel(channel, columns, design.offset)
+        self._append(predictor, columns, design.offset)
 
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:
         """Each sibling's design as a sample of its own, padded with zeros to the widest."""
@@ -135,8 +135,8 @@ class Parts:
         basis = orthogonalise(columns, True, padding)
         if not basis.kept.all():
             raise Unbatchable
-        self.predictors.append(Linear(0, link, parameter.working))
-        channel = Channel(
+        self.sources.append(Linked(0, link, parameter.working))
+        predictor = LinearPredictor(
             parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms
         )
-        self._channel(channel, basis.columns, offset)
+        self._append(predictor, basis.columns, offset)

@@ -1,7 +1,7 @@
 """Where each of a family's parameters comes from: fixed, linear through a link, or a curve.
 
-The estimated coordinates fall into channels. A channel gives one number for each row: a constant,
-or a linear predictor. A row's log-density is a function of its channels alone.
+The estimated coordinates fall into linear predictors, each of which gives one number for each row.
+A constant is the simplest. A row's log-density is a function of its predictors alone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ from jackfit.core.numerics.links import Link
 
 
 @dataclass(frozen=True)
-class Channel:
+class LinearPredictor:
     parameter: Parameter
     span: slice
     leading: bool = False  # it gives the first parameter, from which the origin was taken
@@ -47,18 +47,18 @@ class Known:
 
     value: Array | str
 
-    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+    def __call__(self, predictors: Sequence[Jet], rows: Rows) -> Jet:
         return Jet(rows.columns[self.value] if isinstance(self.value, str) else self.value)
 
 
 @dataclass(frozen=True)
-class Linear:
-    channel: int
+class Linked:
+    index: int  # of its linear predictor
     link: Link
     working: Link
 
-    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
-        return self.link.convert(channels[self.channel], self.working)
+    def __call__(self, predictors: Sequence[Jet], rows: Rows) -> Jet:
+        return self.link.convert(predictors[self.index], self.working)
 
     def on_link_scale(self, working: Array) -> Array:
         if self.link is self.working:
@@ -68,27 +68,27 @@ class Linear:
 
 @dataclass(frozen=True)
 class Curve:
-    """An expression in columns and in parameters, each of which is a constant channel."""
+    """An expression in columns and in parameters, each of which is a constant."""
 
-    channel: int  # the first of them
+    index: int  # of the first of their linear predictors
     expression: Node
     names: tuple[str, ...]
     columns: Mapping[str, tuple[str, ...] | None]  # with their levels, if they hold words
     working: Link
 
-    def __call__(self, channels: Sequence[Jet], rows: Rows) -> Jet:
+    def __call__(self, predictors: Sequence[Jet], rows: Rows) -> Jet:
         values: dict[str, Jet | Array | Factor] = {
             name: Factor(rows.columns[name].astype(np.intp), levels)
             if levels
             else rows.columns[name]
             for name, levels in self.columns.items()
         }
-        values.update(zip(self.names, channels[self.channel :], strict=False))
+        values.update(zip(self.names, predictors[self.index :], strict=False))
         return self.working.lifted(evaluate(self.expression, values))
 
 
-Predictor = Known | Linear | Curve
+Source = Known | Linked | Curve
 
 
-def fixed_values(predictors: Sequence[Predictor], rows: Rows) -> Fixed:
-    return [p((), rows).value if isinstance(p, Known) else None for p in predictors]
+def fixed_values(sources: Sequence[Source], rows: Rows) -> Fixed:
+    return [p((), rows).value if isinstance(p, Known) else None for p in sources]

@@ -18,7 +18,7 @@ from jackfit.core.numerics.arrays import Array, Indices, Mask
 class Rows:
     y: Array
     statistics: tuple[Array, ...]
-    designs: tuple[Array | None, ...]  # of each channel, orthonormal; None for a constant
+    designs: tuple[Array | None, ...]  # of each predictor, orthonormal; None for a constant
     offsets: tuple[Array | None, ...]
     columns: dict[str, NDArray[Any]]
     weights: Array | None

@@ -11,7 +11,7 @@ from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.selection.criteria import CRITERIA, winners
-from jackfit.core.selection.scoring import Outcome
+from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import quoted
 
 _DECISIVE = 6  # in 2 d_i, between two candidates
@@ -27,7 +27,7 @@ def name_ranks(names: list[str]) -> Array:
 class Comparison:
     """Tables are (candidates, criteria), with NaN where a candidate has no score."""
 
-    outcomes: list[Outcome]
+    outcomes: list[ScoredModel]
     data: Observations
     criteria: list[str]
     select_by: str
@@ -59,7 +59,7 @@ class Comparison:
         return self.criteria.index(self.select_by)
 
     @property
-    def selected(self) -> Outcome | None:
+    def selected(self) -> ScoredModel | None:
         winner = self.winners[self.chosen_by]
         return self.outcomes[winner] if winner >= 0 else None
 
@@ -77,19 +77,19 @@ class Comparison:
     @cached_property
     def delta_errors(self) -> Array:
         """From the paired contributions of the units."""
-        errors, copies = np.full(self.totals.shape, np.nan), self.data.copies
+        errors, frequencies = np.full(self.totals.shape, np.nan), self.data.frequencies
         pairs: dict[tuple[str, int], list[int]] = {}
         for k, (name, winner) in enumerate(zip(self.criteria, self.winners.tolist(), strict=True)):
             if winner >= 0:
                 pairs.setdefault((CRITERIA[name].contributions.__name__, winner), []).append(k)
-        total = copies.sum()
+        total = frequencies.sum()
         for (key, winner), columns in pairs.items():
-            for part in blocks(len(errors), 4 * BLOCK // len(copies)):
+            for part in blocks(len(errors), 4 * BLOCK // len(frequencies)):
                 apart = np.array([outcome.contributions[key] for outcome in self.outcomes[part]])
                 apart -= self.outcomes[winner].contributions[key]
-                apart -= (apart @ copies / total)[:, None]
+                apart -= (apart @ frequencies / total)[:, None]
                 apart *= apart
-                errors[part, columns] = np.sqrt(apart @ copies * total / (total - 1))[:, None]
+                errors[part, columns] = np.sqrt(apart @ frequencies * total / (total - 1))[:, None]
         return np.where(np.isnan(self.totals), np.nan, errors)
 
     @cached_property
@@ -147,7 +147,7 @@ class Comparison:
                     )
             yield from self._one_row_decides(winner)
 
-    def _one_row_decides(self, winner: Outcome) -> Iterator[Note]:
+    def _one_row_decides(self, winner: ScoredModel) -> Iterator[Note]:
         criterion, deltas = CRITERIA[self.select_by], self.deltas[:, self.chosen_by]
         key = criterion.contributions.__name__
         suspects: dict[int, None] = {}

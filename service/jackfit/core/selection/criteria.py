@@ -10,7 +10,7 @@ from math import log
 
 import numpy as np
 
-from jackfit.core.inference.fitted import Assessment
+from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.inference.resampling import (
     Correction,
     Resampling,
@@ -20,24 +20,24 @@ from jackfit.core.inference.resampling import (
 )
 from jackfit.core.numerics.arrays import Array, Indices
 
-Contributions = Callable[[Assessment], Array]  # (samples, units); not finite where undefined
+Contributions = Callable[[FittedModel], Array]  # (samples, units); not finite where undefined
 _Count = Array | float  # of parameters, in each sample where they differ
 
 
-def deviance(a: Assessment) -> Array:
+def deviance(a: FittedModel) -> Array:
     return -2 * (a.pointwise + a.jacobian)
 
 
-def jackknife(a: Assessment) -> Array:
+def jackknife(a: FittedModel) -> Array:
     return deviance(a) + 2 * a.deletions.gain
 
 
-def held_out(a: Assessment) -> Array:
+def held_out(a: FittedModel) -> Array:
     scores = -2 * (a.deletions.held_out + a.jacobian)
     return np.where(np.isfinite(a.deletions.gain), scores, np.nan)
 
 
-def takeuchi(a: Assessment) -> Array:
+def takeuchi(a: FittedModel) -> Array:
     return np.where(a.smooth[:, None], deviance(a) + 2 * a.local.pull, np.nan)
 
 
@@ -49,7 +49,7 @@ class Criterion:
     contributions: Contributions
     penalty: Callable[[int, _Count], _Count] = lambda n, p: 0.0
 
-    correction: Callable[[Assessment, Resampling], Correction] | None = None  # by many more refits
+    correction: Callable[[FittedModel, Resampling], Correction] | None = None  # by many more refits
 
     @property
     def default(self) -> bool:
@@ -111,10 +111,10 @@ class Scores:
     corrections: dict[str, Correction]
 
 
-def score(a: Assessment, names: list[str], resampling: Resampling) -> Scores:
+def score(a: FittedModel, names: list[str], resampling: Resampling) -> Scores:
     criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.n_parameters
     parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
-    sums = {key: part @ data.copies for key, part in parts.items()}
+    sums = {key: part @ data.frequencies for key, part in parts.items()}
     totals = np.array([sums[c.contributions.__name__] + c.penalty(data.n, size) for c in criteria])
     corrections = {c.name: c.correction(a, resampling) for c in criteria if c.correction}
     for name, correction in corrections.items():

@@ -13,7 +13,7 @@ def winners_without(comparison: Comparison, name: str) -> tuple[int, Indices]:
     deviances = np.array([[-2 * outcome.log_likelihood] for outcome in outcomes])
     sizes = comparison.sizes[:, None]
     winner = int(comparison.best(deviances + sizes * penalty(data.n, 1))[0])
-    removed = np.ones(len(data.copies))
+    removed = np.ones(len(data.frequencies))
     if data.groups is not None:
         removed = np.bincount(
             data.groups.codes[0], None if data.weights is None else data.weights[0]

@@ -10,9 +10,9 @@ from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.inference.diagnostics import Note, no_maximum, notes, uneventful
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.estimates import Estimate, estimates
-from jackfit.core.inference.fitted import Assessment, assess, check_density
+from jackfit.core.inference.fitted import FittedModel, assess, check_density
 from jackfit.core.inference.goodness_of_fit import Goodness, goodness
-from jackfit.core.inference.predict import Predictions, Question, predict
+from jackfit.core.inference.predict import NewData, Predictions, predict
 from jackfit.core.inference.resampling import Correction, Resampling
 from jackfit.core.model.build import build
 from jackfit.core.model.candidate import Candidate
@@ -25,12 +25,12 @@ from jackfit.errors import Unfittable
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Options:
     criteria: list[str]
     tolerance: float
     resampling: Resampling
     goodness: bool = False
-    question: Question | None = None
+    question: NewData | None = None
     pointwise: bool = False
 
 
@@ -41,10 +41,10 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScoredModel:
     candidate: Candidate
     theta: Array  # (1, p)
-    edge: int
+    regime: int
     log_likelihood: float
     estimates: list[Estimate]
     totals: Array  # of each criterion
@@ -65,17 +65,17 @@ class Outcome:
 
     def model(self, data: Observations) -> Model:
         """The likelihood that `theta` maximises."""
-        return on_edge(build(self.candidate, data), self.edge)
+        return on_edge(build(self.candidate, data), self.regime)
 
 
 def outcomes(
-    siblings: Sequence[Candidate], data: Observations, wanted: Wanted
-) -> list[Outcome | Failure]:
+    siblings: Sequence[Candidate], data: Observations, wanted: Options
+) -> list[ScoredModel | Failure]:
     """Siblings differ only in the terms of their formula, and are fitted as one batch.
 
     Only a fit of its own gets notes, so a sibling that may need any is fitted again, alone.
     """
-    found: dict[int, Outcome] = {}
+    found: dict[int, ScoredModel] = {}
     if len(siblings) > 1:
         try:
             a = assess(build(siblings[0], data, siblings), wanted.tolerance)
@@ -89,24 +89,26 @@ def outcomes(
 
 
 def _each(
-    candidates: Sequence[Candidate], a: Assessment, scores: Scores, wanted: Wanted
-) -> Iterator[Outcome]:
-    parts, copies, deletions = scores.contributions, a.model.data.copies, a.deletions
+    candidates: Sequence[Candidate], a: FittedModel, scores: Scores, wanted: Options
+) -> Iterator[ScoredModel]:
+    parts, frequencies, deletions = scores.contributions, a.model.data.frequencies, a.deletions
     for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
         if needed.__name__ not in parts:
             parts[needed.__name__] = needed(a)
     totals, refitted = (
-        (parts["deviance"] @ copies / -2).tolist(),
-        (deletions.refitted @ (np.ones_like(copies) if wanted.tolerance else copies)).tolist(),
+        (parts["deviance"] @ frequencies / -2).tolist(),
+        (
+            deletions.refitted @ (np.ones_like(frequencies) if wanted.tolerance else frequencies)
+        ).tolist(),
     )
     real = np.ones(a.fit.best.theta.shape, dtype=bool)
     if (padding := a.model.padding) is not None:
         real[:, : padding.shape[1]] = ~padding
     for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
-        yield Outcome(
+        yield ScoredModel(
             candidate,
             a.fit.best.theta[k][real[k]][None],
-            int(a.fit.best.edge[k]),
+            int(a.fit.best.regime[k]),
             totals[k],
             own,
             scores.totals[:, k],
@@ -117,7 +119,7 @@ def _each(
         )
 
 
-def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome | Failure:
+def _alone(candidate: Candidate, data: Observations, wanted: Options) -> ScoredModel | Failure:
     try:
         a = assess(build(candidate, data), wanted.tolerance)
         check_density(a)
@@ -125,7 +127,7 @@ def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome 
             return Failure(candidate, no_maximum(a.model))
         scores = score(a, wanted.criteria, wanted.resampling)
         (own,) = _each([candidate], a, scores, wanted)
-        model = on_edge(a.model, own.edge)
+        model = on_edge(a.model, own.regime)
         missing = [
             name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
         ]
@@ -148,6 +150,6 @@ def _alone(candidate: Candidate, data: Observations, wanted: Wanted) -> Outcome 
         return Failure(candidate, str(error))
 
 
-def _in_scipy(model: Model, own: Outcome) -> tuple[str, dict[str, float]] | None:
+def _in_scipy(model: Model, own: ScoredModel) -> tuple[str, dict[str, float]] | None:
     form = Distribution.of(model, own.theta, model.rows, own.candidate.transform).in_scipy()
     return form and (form[0], {name: value.item() for name, value in form[1].items()})

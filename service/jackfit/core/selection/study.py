@@ -22,7 +22,7 @@ RESPONSE = "y"
 
 
 @dataclass(frozen=True)
-class Source:
+class DrawnColumn:
     """A distribution whose parameters are expressions in the columns drawn before it."""
 
     family: Family
@@ -53,7 +53,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Truth:
-    sources: Mapping[str, Source]  # the covariates in order, and then the response
+    sources: Mapping[str, DrawnColumn]  # the covariates in order, and then the response
     seed: int
     resolution: float | None = None
 
