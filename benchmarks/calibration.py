@@ -145,8 +145,43 @@ def choices():
             )
 
 
+def shares(draw, models, right, criteria, **fields):
+    winners = [
+        select(draw(np.random.default_rng([5, seed])), models, response="y", **fields)["winners"]
+        for seed in range(TRIALS)
+    ]
+    return [f"{np.mean([each[name] == right for each in winners]):.0%}" for name in criteria]
+
+
+def mixtures():
+    models = [{"name": str(k), "family": "normal", "components": k} for k in (1, 2, 3)]
+    row("Truth", "n", *CRITERIA)
+    for title, gap, right in (("One normal", 0, "1"), ("Two normals, 4 sd apart", 4, "2")):
+        for n in (50, 200):
+
+            def draw(rng, n=n, gap=gap):
+                return {"y": rng.normal(gap * (rng.random(n) < 0.4))}
+
+            row(title, n, *shares(draw, models, right, CRITERIA))
+
+
+def clustered():
+    criteria = ["aic", "bic", "cv1", "bjic", "gjic"]
+    models = [{"name": terms, "family": "normal", "formula": f"y ~ {terms}"} for terms in "1x"]
+    row("Truth", "Groups x rows", *criteria)
+    for title, slope, right in (("No slope", 0, "1"), ("A slope of 0.6", 0.6, "x")):
+        for groups, size in ((8, 10), (23, 28), (100, 6)):
+
+            def draw(rng, groups=groups, size=size, slope=slope):
+                g = np.arange(groups).repeat(size)
+                x, effect = rng.normal(size=(2, groups))
+                return {"g": g, "x": x[g], "y": rng.normal(slope * x[g] + effect[g])}
+
+            row(title, f"{groups} x {size}", *shares(draw, models, right, criteria, groups="g"))
+
+
 if __name__ == "__main__":
     with np.errstate(all="ignore"):
-        for table in (choices, coverage, p_values):
+        for table in (choices, mixtures, clustered, coverage, p_values):
             table()
             print()

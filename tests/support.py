@@ -1,6 +1,7 @@
 """Requests answered in this process, and calculations that share no code with the service."""
 
 import os
+import re
 import shutil
 
 import numpy as np
@@ -12,6 +13,11 @@ from jackfit.errors import InvalidInput
 from jackfit.limits import Limits
 from jackfit.operations import requests
 from jackfit.schemas.answers import Selection
+
+CANNOT_EXIST = {
+    "tic": "No tic: the likelihood is (not smooth)",
+    "cv1": "No cv1: [^.]*(is impossible|cannot be predicted)",
+}
 
 
 def encoded(request):
@@ -53,9 +59,13 @@ def column(model, field="estimate"):
 
 
 def assert_same_scores(ours, theirs, within=1e-4, shift=0):
+    """A score may be null only where it cannot exist, and then for one cause on both sides."""
     assert ours["status"] == theirs["status"] == "ok"
     for name, score in theirs["scores"].items():
         if score is None:
+            causes = [re.search(CANNOT_EXIST[name], messages(side)) for side in (ours, theirs)]
+            assert all(causes), name
+            assert causes[0][1] == causes[1][1]
             assert ours["scores"][name] is None, name
         else:
             # An outlier's held-out term can be so large that only relative accuracy has meaning.

@@ -140,7 +140,7 @@ def test_one_row_that_decides_is_named():
 def test_a_candidate_without_a_score_is_left_out_of_the_choice():
     answer = select([2, 2, 2, 2, 2, 9], ["normal", "exponential"])
     assert answer["selected"] == "exponential"
-    assert "left_out_of_choice" in codes(answer)
+    assert "failed_candidates" in codes(answer)
     assert select([2, 2, 2, 2, 2, 9], "normal")["selected"] is None
     assert select([2, 2, 2], "normal")["selected"] is None
 

@@ -17,7 +17,7 @@ def batches(
 ) -> Iterator[tuple[list[Candidate], int]]:
     """Each with its greatest width."""
     width = {own.name: count for own, count in zip(candidates, widths, strict=True)}
-    resampled = not all(CRITERIA[name].default for name in wanted.criteria)
+    resampled = any(CRITERIA[name].correction for name in wanted.criteria)
     alone = resampled or wanted.goodness or wanted.question
     kinds: dict[Hashable, list[Candidate]] = defaultdict(list)
     for own in sorted(candidates, key=lambda own: (width[own.name], own.name)):
@@ -34,8 +34,6 @@ def batches(
 def _kind(candidate: Candidate, width: int) -> Hashable:
     if (kin := candidate.kin) is None:
         return candidate.name
-    if candidate.family.heavy_tailed:  # its starts go by the width, and so may the maximum found
-        return kin, width
     return kin, (width // 16).bit_length()  # all are padded to the widest
 
 

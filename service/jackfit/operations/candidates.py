@@ -26,9 +26,12 @@ class Entry:
     unlabelled: str  # what tells candidates apart, though their names leave it out
 
 
-def criteria_of(request: schemas.Scoring, select_by: str | None = None) -> list[str]:
+def criteria_of(
+    request: schemas.Scoring, select_by: str | None = None, grouped: bool = False
+) -> list[str]:
     """The one that selects is always among them."""
-    names = request.criteria or [name for name, criterion in CRITERIA.items() if criterion.default]
+    usual = [name for name, c in CRITERIA.items() if c.default or (grouped and name == "gjic")]
+    names = request.criteria or usual
     asked = [(f"/criteria/{k}", name) for k, name in enumerate(names)]
     asked += [("/select_by", select_by)] if select_by else []
     for place, name in asked:

@@ -8,10 +8,12 @@ import numpy as np
 
 from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
-from jackfit.core.inference.predict import NewData, averaged
+from jackfit.core.inference.predict import NEGLIGIBLE, NewData, Predictions, averaged
+from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Indices
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.flips import winners_without
+from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import quoted
 from jackfit.operations.answers import Answer, predicted
 from jackfit.operations.observations import Observed
@@ -19,6 +21,9 @@ from jackfit.operations.observations import Observed
 _MOST_INFLUENTIAL = 10
 _MOST_FLIPS = 1000
 _POOR_FIT = 0.01
+_TIED = 0.8  # distinct values per row, below which rounding may show
+_PLAUSIBLE = 10  # a delta
+_DIFFERENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,8 @@ class Extras:
                     "poor_fit",
                     f"Even the winner, {quoted(winner.candidate.name)}, fits badly"
                     " (Anderson-Darling"
-                    f" p = {values[2]:.2g}). Look at its QQ plot, and try other candidates.",
+                    f" p = {values[2]:.2g}). Look at its QQ plot, and try other candidates."
+                    + _rounding_hint(data, winner),
                 )
             )
 
@@ -111,19 +117,64 @@ class Extras:
             return
         weights = comparison.weights[:, comparison.chosen_by]
         self.answer["predictions"] = predicted(averaged(each, weights), question, truncated)
-        asked = slice(1, 1 + len(question.quantiles))
-        chosen = winner.predictions.estimates[asked]
-        differing = [
+        for note in (*_disagreements(comparison, each, question), *_nulls(comparison, each)):
+            self.warn(note)
+
+
+def _rounding_hint(data: Observations, winner: ScoredModel) -> str:
+    """Suggest a resolution if a continuous winner was tested on values with many ties."""
+    values = np.unique(data.y)
+    if data.resolution or winner.candidate.family.support.discrete or len(values) < 2:
+        return ""
+    step = np.diff(values).min()
+    steps = (values - values[0]) / step
+    if len(values) > _TIED * data.n or np.abs(steps - np.round(steps)).max() > 1e-3:
+        return ""
+    return (
+        " The values look rounded, which alone can cause this: if they are, set resolution to"
+        f" {step:.6g}."
+    )
+
+
+def _disagreements(
+    comparison: Comparison, each: list[Predictions], question: NewData
+) -> Iterator[Note]:
+    """Warn where candidates that the data cannot rule out predict otherwise than the winner."""
+    chosen = each[comparison.winners[comparison.chosen_by]].estimates
+    plausible = np.flatnonzero(comparison.deltas[:, comparison.chosen_by] < _PLAUSIBLE)
+    # A mean near zero is judged by the spread of the data instead.
+    sizes = np.vstack([np.maximum(np.abs(chosen[0]), comparison.data.y.std()), np.abs(chosen[1:])])
+    for code, quantity, asked, advice in (
+        ("means_disagree", "mean", slice(1), "Their average hides that, so report the range."),
+        (
+            "quantiles_disagree",
+            "quantile",
+            slice(1, 1 + len(question.quantiles)),
+            "The data say little about the far tail, and the penalty of bic and bjic favours light"
+            " ones.",
+        ),
+    ):
+        if differing := [
             quoted(comparison.outcomes[k].candidate.name)
-            for k in np.flatnonzero(comparison.deltas[:, comparison.chosen_by] < 10)
-            if (np.abs(each[k].estimates[asked] - chosen) > 0.1 * np.abs(chosen)).any()
-        ]
-        if differing:
-            self.warn(
-                Note(
-                    "quantiles_disagree",
-                    f"Within 10 of the winner, these differ from it by over 10% in a quantile:"
-                    f" {listed(differing)}. The data say little about the far tail, and the penalty"
-                    " of bic and bjic favours light ones.",
-                )
+            for k in plausible
+            if (np.abs(each[k].estimates - chosen) > _DIFFERENT * sizes)[asked].any()
+        ]:
+            yield Note(
+                code,
+                f"Within {_PLAUSIBLE} of the winner, these differ from it by over {_DIFFERENT:.0%}"
+                f" in a {quantity}: {listed(differing)}. {advice}",
             )
+
+
+def _nulls(comparison: Comparison, each: list[Predictions]) -> Iterator[Note]:
+    """Name the candidates that leave an average, or its standard error, null."""
+    weighty = np.flatnonzero(comparison.weights[:, comparison.chosen_by] > NEGLIGIBLE)
+    estimated = {k: np.isfinite(each[k].estimates) for k in weighty}
+    no_value = [k for k in weighty if not estimated[k].all()]
+    no_error = [k for k in weighty if (estimated[k] & ~np.isfinite(each[k].errors)).any()]
+    for code, lacking, text in (
+        ("no_average", no_value, "An average is null where these have no finite prediction"),
+        ("no_std_error", no_error, "An average has no standard error where these have none"),
+    ):
+        if names := [quoted(comparison.outcomes[k].candidate.name) for k in lacking]:
+            yield Note(code, f"{text}: {listed(names)}. See each candidate's own predictions.")

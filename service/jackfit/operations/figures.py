@@ -9,7 +9,7 @@ from jackfit.core.inference.goodness_of_fit import goodness
 from jackfit.core.inference.predict import NewData, new_rows
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
-from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.arrays import Array, Indices
 from jackfit.core.numerics.summaries import Sample
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.scoring import ScoredModel
@@ -60,6 +60,15 @@ def _thinned(model: Model, most: int, rng: np.random.Generator) -> Model:
     return replace(model, rows=replace(model.rows.take(rows), weights=None))
 
 
+def _points(data: Observations, rng: np.random.Generator) -> tuple[Indices, Answer]:
+    """Return a random choice of rows to draw, and their responses."""
+    rows = np.sort(rng.permutation(data.y.shape[1])[:_POINTS])
+    censored = (
+        np.less(*data.censoring)[0, rows] if data.censoring else np.zeros(len(rows), dtype=bool)
+    )
+    return rows, {"y": data.y[0, rows], "censored": censored}
+
+
 def _fit(
     data: Observations, fitted: list[tuple[ScoredModel, Model]], rng: np.random.Generator
 ) -> Answer | None:
@@ -71,11 +80,7 @@ def _fit(
         if (np.equal(*data.censoring) | np.isinf(data.censoring.upper)).all():
             return _survival(data, fitted)
         return None
-    rows = np.sort(rng.permutation(data.y.shape[1])[:_POINTS])
-    censored = (
-        np.less(*data.censoring)[0, rows] if data.censoring else np.zeros(len(rows), dtype=bool)
-    )
-    points = {"y": data.y[0, rows], "censored": censored}
+    rows, points = _points(data, rng)
     if (
         len(columns) == 1
         and isinstance(x := data.frame[name := next(iter(columns))], np.ndarray)
@@ -105,6 +110,7 @@ def _fit(
                 **points,
             }
     outcome, model = fitted[0]
+    rows, points = _points(model.data, rng)
     own = Distribution.of(model, outcome.theta, model.rows.take(rows), outcome.candidate.transform)
     return {
         "kind": "fitted",

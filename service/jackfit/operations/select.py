@@ -53,6 +53,8 @@ class SelectionPlan:
         data, criteria = self.observed.data, self.wanted.criteria
         by_name = sorted(chain.from_iterable(results), key=lambda result: result.candidate.name)
         fitted = [result for result in by_name if isinstance(result, ScoredModel)]
+        failed = [result for result in by_name if isinstance(result, Failure)]
+        names = [failure.candidate.name for failure in failed]
         comparison = Comparison(fitted, data, criteria, self.select_by)
         scored = scored_models(comparison)
         winners = {
@@ -71,9 +73,9 @@ class SelectionPlan:
             "winners": winners,
             "close_calls": [fitted[k].candidate.name for k in comparison.close_calls],
             "models": [scored[k] for k in comparison.order]
-            + [failed_model(own, criteria) for own in by_name if isinstance(own, Failure)],
+            + [failed_model(own, criteria) for own in failed],
             "skipped": self.skipped,
-            "warnings": [vars(note) for note in (*self.observed.notes, *comparison.notes())],
+            "warnings": [vars(note) for note in (*self.observed.notes, *comparison.notes(names))],
         }
         extras = Extras(answer, scored, comparison, self.observed)
         if self.has_subsets:
@@ -90,7 +92,9 @@ class SelectionPlan:
 
 
 def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPlan:
-    criteria, include = criteria_of(request, request.select_by), frozenset(request.include)
+    select_by = request.select_by or ("gjic" if request.groups else "bjic")
+    criteria = criteria_of(request, select_by, grouped=bool(request.groups))
+    include = frozenset(request.include)
     reader = Reader(dict.fromkeys(table.names), request.formula, limits)
     record = read_record(request, table, reader)
     entries = entries_of(
@@ -136,7 +140,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
         own,
         extra,
         wanted,
-        request.select_by.lower(),
+        select_by.lower(),
         include,
         record.name,
         skipped,

@@ -1,7 +1,7 @@
 """What all requests share: no unknown fields, and faults that point at their place."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -41,10 +41,19 @@ def pointer(path: Iterable[str | int]) -> str:
     return "".join("/" + str(part)[:100].replace("~", "~0").replace("/", "~1") for part in path)
 
 
-def _field_names(model: type[Request]) -> Iterator[str]:
-    yield from model.model_fields
-    for subclass in model.__subclasses__():
-        yield from _field_names(subclass)
+def _requests_in(annotation: object) -> Iterator[type[Request]]:
+    if isinstance(annotation, type) and issubclass(annotation, Request):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _requests_in(argument)
+
+
+def _fields_at(model: type[Request], path: Iterable[str | int]) -> set[str]:
+    """Return the field names of the object at this place in a request."""
+    for part in path:
+        if field := model.model_fields.get(str(part)):  # else an index, or a key of the caller's
+            model = next(_requests_in(field.annotation), model)
+    return set(model.model_fields)
 
 
 def validated(model: type[AnyRequest], content: object) -> AnyRequest:
@@ -56,8 +65,7 @@ def validated(model: type[AnyRequest], content: object) -> AnyRequest:
             path = [part for part in fault["loc"] if not str(part).startswith(UNION_TAG)]
             detail = fault["msg"].removeprefix("Value error, ").rstrip(".") + "."
             if fault["type"] == "extra_forbidden":
-                known = model.model_fields if len(path) == 1 else _field_names(Request)
-                detail = unknown("field", str(path[-1]), set(known) - {path[-1]})
+                detail = unknown("field", str(path[-1]), _fields_at(model, path[:-1]))
             elif fault["type"] == "model_type":
                 detail = "Expected a JSON object."
             faults.append((pointer(path), detail))

@@ -96,8 +96,8 @@ class SelectionRequest(Scoring):
     """The column to model. Optional when there is one column or the formulas name it."""
     models: Models | None = None
     """The candidates. By default, the families that suit the response."""
-    select_by: Word = "bjic"
-    """The criterion that makes the choice."""
+    select_by: Word | None = None
+    """The criterion that makes the choice. By default bjic, or with `groups` gjic."""
     weights: Word | None = None
     """A column of frequencies."""
     groups: Word | None = None

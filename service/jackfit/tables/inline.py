@@ -1,5 +1,6 @@
 """Data given as JSON: columns, a list of row objects, or a bare list."""
 
+import json
 import struct
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,15 @@ from jackfit.limits import Limits
 from jackfit.schemas.base import pointer
 from jackfit.tables.columns import Table, TypedColumn
 
+# Each digit becomes 0, a decimal point stays, and every other byte becomes a space.
+_SHAPES = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
+_LONG_INTEGER = b" " + b"0" * 19
+
 
 def parse_json(body: bytes) -> Any:
+    body = body.removeprefix(b"\xef\xbb\xbf")
     try:
-        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+        content = orjson.loads(body)
     except orjson.JSONDecodeError as error:
         if "memory" in error.msg:
             raise MemoryError from None
@@ -25,6 +31,8 @@ def parse_json(body: bytes) -> Any:
         else:
             cause = f"This is not valid JSON: {error.msg}"
         raise InvalidInput(f"{cause} (line {error.lineno}, column {error.colno}).") from None
+    # orjson rounds an integer past 64 bits to a float, which would merge long ids.
+    return json.loads(body) if _LONG_INTEGER in body.translate(_SHAPES) else content
 
 
 class InlineTable(Table):

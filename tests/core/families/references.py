@@ -141,9 +141,9 @@ REFERENCES = {
         ),
     ),
     "gompertz": Reference(
-        lambda scale, shape: stats.gompertz(shape, scale=scale),
-        [(2, 0.3), (1, 40)],
-        [(10, 1e-8), (1e12, 1e12)],
+        lambda rate, shape: stats.gompertz(rate / shape, scale=1 / shape),
+        [(0.15, 0.5), (40, 1)],
+        [(1e-9, 0.1), (1, 1e-12)],
     ),
     "burr": Reference(
         lambda scale, shape, tail: stats.burr12(shape, tail, scale=scale),

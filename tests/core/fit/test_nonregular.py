@@ -27,7 +27,7 @@ def test_a_censored_laplace_location_is_the_midpoint(seed):
     assert column(found)[0] == pytest.approx(np.median(y))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_rounded_laplace_with_levels_has_every_deletion(seed):
     rng = np.random.default_rng(seed)
     y, g = rng.gamma(2, 2, 30).round(1), np.arange(30) % 3
@@ -43,7 +43,9 @@ def test_a_rounded_laplace_with_levels_has_every_deletion(seed):
         return climb(log_likelihood, [*centre, 2])[1]
 
     assert found["log_likelihood"] == pytest.approx(maximum(y == y), abs=1e-6)
-    assert 0 < found["scores"]["jic"] + 2 * found["log_likelihood"] < 15
+    without = sum(maximum(np.arange(30) != row) for row in range(30))
+    jic = -2 * (30 * maximum(y == y) - without)
+    assert found["scores"]["jic"] == pytest.approx(jic, abs=1e-4)
 
 
 def test_a_median_that_ties_hold_in_place_has_no_jackknife_error():

@@ -5,7 +5,15 @@ import pytest
 from scipy import optimize, special, stats
 
 from jackfit.core.families import FAMILIES
-from tests.support import assert_matches, assert_same_scores, codes, fit, messages, refit_loop
+from tests.support import (
+    assert_matches,
+    assert_same_scores,
+    codes,
+    fit,
+    messages,
+    refit_loop,
+    select,
+)
 
 KINDS = ["plain", "heavy tails", "outlier", "leverage", "rare level"]
 
@@ -93,15 +101,28 @@ def test_a_huge_outlier_does_not_cancel_in_the_hat_matrix_formula():
     assert fit(y, "normal")["scores"]["jic"] == pytest.approx(jic, abs=1e-6)
 
 
-def test_a_deletion_can_move_to_a_rival_mode():
+def test_a_deletion_follows_the_fit_s_own_maximum_and_the_rival_is_named():
     y = np.array([-4.2, -4, -3.9, -4.1, 3.8, 4, 4.1, 4.35, 0.3])
     grid = np.linspace(-6, 6, 600_001)
     terms = stats.cauchy.logpdf(y[:, None], grid)
     total = terms.sum(axis=0)
-    jic = -2 * (9 * total.max() - (total - terms).max(axis=1).sum())
-    assert fit(y, {"family": "cauchy", "fixed": {"scale": 1}})["scores"]["jic"] == pytest.approx(
-        jic, abs=1e-6
-    )
+    its_side = np.sign(grid[total.argmax()]) * grid > 2
+    jic = -2 * (9 * total.max() - (total - terms)[:, its_side].max(axis=1).sum())
+    found = fit(y, {"family": "cauchy", "fixed": {"scale": 1}})
+    assert found["scores"]["jic"] == pytest.approx(jic, abs=1e-6)
+    assert codes(found) == ["rival_maximum"]
+
+
+@pytest.mark.parametrize(
+    "model", [{"family": "normal", "components": 3}, {"family": "cauchy", "formula": "y ~ x"}]
+)
+def test_scores_do_not_depend_on_the_other_candidates_or_their_columns(model, rng):
+    data = {"y": rng.normal(size=60).round(1), "x": rng.integers(3, size=60), "z": rng.random(60)}
+    fields = {"response": "y", "criteria": ["jic", "cv1", "eic"], "resamples": 50}
+    others = [{"family": family, "formula": "y ~ z"} for family in ("normal", "cauchy")]
+    together = select(data, [model | {"name": "it"}, *others], **fields)["models"]
+    (ours,) = [each for each in together if each["name"] == "it"]
+    assert ours["scores"] == pytest.approx(fit(data, model, **fields)["scores"], abs=1e-9)
 
 
 @pytest.mark.parametrize("name", ["normal", "poisson", "gamma"])

@@ -28,7 +28,8 @@ def sample(name, n):
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_family_under_every_scheme_at_once(name):
     """The likelihood is the reference's at the estimates, and no less than at the truth."""
-    y, model = sample(name, 300 if name == "pearson3" else 150)  # its skew needs more rows to tell
+    # With fewer rows these two can rise for ever as their bulk moves out of sight.
+    y, model = sample(name, 300 if name in ("pearson3", "gev") else 150)
     family, reference = FAMILIES[name], REFERENCES[name]
     step = 1 if family.support.discrete else 0.2 * stats.iqr(y)
     start, low, high = np.quantile(y, [0.04, 0.2, 0.85], method="lower")
@@ -52,6 +53,8 @@ def test_every_family_under_every_scheme_at_once(name):
 
     def log_likelihood(at):
         own, gap = reference.distribution(*at), family.support.discrete
+        if name == "generalized_pareto":  # it starts at the truncation
+            own = stats.genpareto(at[1], start, at[0])
         density = own.logpmf(y) if gap else own.logpdf(y)
         spans = np.log(own.cdf(upper) - own.cdf(np.maximum(lower, start) - gap))
         return (np.where(lower == upper, density, spans) - np.log(own.sf(start - gap))).sum()

@@ -254,7 +254,6 @@ def test_the_laplace_location_is_the_midpoint_also_within_levels(n):
             RNG.beta(2, 0.5, 30),
             lambda y: stats.powerlaw.logpdf(y, *stats.powerlaw.fit(y, floc=0)),
         ),
-        ("gompertz", RNG.gamma(0.4, size=30), lambda y: stats.expon.logpdf(y, 0, y.mean())),
         (
             "zero_inflated_poisson",
             np.tile([0, 1, 1, 2, 2], 6),

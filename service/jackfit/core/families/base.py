@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -31,8 +31,9 @@ class Parameter:
     limits: tuple[float, float] = UNBOUNDED  # a path that passes these is diverging
     in_units: bool = False  # the limits count from the log of the response's magnitude
     spread_power: float = 0  # the distribution's spread goes as this power of it
-    reach: float = 1.5  # the longest first step
+    reach: float = 1.5  # the longest first step; infinite if it has no natural scale
     at_bound: str = "is at the end of its range"
+    at_upper_bound: str | None = None  # where it differs from that
     default: float | None = None  # if set, the parameter is never estimated
     start: float | None = None  # the caller's, for a curve or a custom density
     component: int | None = None  # of a mixture
@@ -74,6 +75,14 @@ class Trend:
     truncated: bool = False  # which skews the residuals, perhaps against the family's own skew
 
 
+class SpecialCase(NamedTuple):
+    """A simpler distribution that a family becomes at one working value of one parameter."""
+
+    name: str
+    parameter: str
+    value: float
+
+
 class Family(ABC):
     name: str
     parameters: tuple[Parameter, ...]
@@ -86,7 +95,9 @@ class Family(ABC):
     plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
     has_mean = True  # in closed form, where it exists
     mixes = True  # a mixture of it can be identified
-    edges: tuple["NonRegular", ...] = ()
+    edges: tuple["NonRegular", ...] = ()  # its limits at which the density starts abruptly
+    special_cases: tuple[SpecialCase, ...] = ()
+    trial_shapes: tuple[float, ...] = ()  # rising working values across the last parameter's range
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
         return self.support.excludes(y)
@@ -127,6 +138,18 @@ class Family(ABC):
     def absorbing(self) -> "Family":
         """The family to fit when the first parameter has an intercept and the rest are constant."""
         return self
+
+    def above(self, threshold: float) -> Self:
+        """Return the family to fit when no value below this one could have been seen."""
+        return self
+
+    def beside(self, on_edge: Sequence[Array], shape: float) -> list[Array]:
+        """Return working parameters, with this shape, that are close to those on an edge."""
+        return [*on_edge[:-1], np.full((1, 1), shape)]
+
+    def narrowed(self, parameter: Parameter, n: int, size: int) -> Parameter:
+        """Return a parameter with the range that n rows allow, in a model of `size` coordinates."""
+        return parameter
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
         """`log_tail` with its derivatives."""

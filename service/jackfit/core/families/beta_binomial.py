@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.families.base import Parameter, ScipyForm, Start, Statistics, Trend
+from jackfit.core.families.base import Parameter, ScipyForm, SpecialCase, Start, Statistics, Trend
 from jackfit.core.families.binomial import SIZE, Binomial, Successes
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
@@ -38,6 +38,7 @@ class BetaBinomial(Successes):
         ),
         SIZE,
     )
+    special_cases = (SpecialCase("binomial", "precision", 0.0),)
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         log_odds, a, size = at

@@ -13,6 +13,7 @@ from jackfit.core.families.base import (
     Fixed,
     Parameter,
     ScipyForm,
+    SpecialCase,
     Start,
     Statistics,
     Trend,
@@ -52,6 +53,11 @@ class Burr(Ridge):
     name = "burr"
     parameters = _PARAMETERS
     support = POSITIVE
+    special_cases = (
+        SpecialCase("weibull", "tail", 0.0),
+        SpecialCase("loglogistic", "tail", float(np.log(2))),
+    )
+    trial_shapes = (0.25, 1.5, 3.0)
     edges = (_Pareto(Exponential("burr", _PARAMETERS, _NEARLY_PARETO, 1, 0), np.inf),)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
@@ -59,6 +65,12 @@ class Burr(Ridge):
 
     def gap(self, at: Sequence[Jet]) -> Jet:
         return -jet.log(jet.expm1(at[2])) * jet.exp(-at[1])
+
+    def beside(self, on_edge: Sequence[Array], shape: float) -> list[Array]:
+        # The Pareto's index is this family's shape times its tail.
+        at = super().beside([on_edge[0], np.log(np.expm1(shape)) - on_edge[1], on_edge[2]], shape)
+        gap = self.gap([Jet(value) for value in at]).value
+        return [at[0] - gap if self.absorbed else at[0], *at[1:]]
 
     def _hazard(self, log_y: Array, at: Sequence[Jet]) -> tuple[Jet, Jet]:
         """The log of the Weibull limit's cumulative hazard, and this family's own."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.base import Parameter, ScipyForm, SpecialCase, Start, Trend
 from jackfit.core.families.limits import Exponential, PowerLaw
 from jackfit.core.families.location_scale import LOC, LocationScale, LogLocationScale
 from jackfit.core.families.pearson3 import NEARLY_NORMAL, signed_gamma_quantile, signed_gamma_tail
@@ -72,10 +72,22 @@ class GeneralizedGamma(LogLocationScale):
     name = "generalized_gamma"
     parameters = _PARAMETERS
     base = LogGamma()
+    # The gamma, at q = scale, is no one value of the shape, so the trial shapes bracket it.
+    special_cases = (
+        SpecialCase("lognormal", "shape", 0.0),
+        SpecialCase("weibull", "shape", np.pi / 4),
+    )
+    trial_shapes = (-1.4, -1.1, -0.5, 0.4, 1.1, 1.4)
     edges = tuple(
         PowerLaw(Exponential("generalized_gamma", _PARAMETERS, -1.55 * side, side, 0), -np.inf)
         for side in (1, -1)
     )
+
+    def beside(self, on_edge: Sequence[Array], shape: float) -> list[Array]:
+        # The power law's tail has the scale of this family's times |q|.
+        return super().beside(
+            [on_edge[0], on_edge[1] - np.log(abs(np.tan(shape))), on_edge[2]], shape
+        )
 
     def mean(self, at: Sequence[Array]) -> Array:
         scale, q = np.exp(at[1]), np.tan(at[2])

@@ -9,6 +9,7 @@ from scipy import special
 from jackfit.core.families.base import (
     Parameter,
     ScipyForm,
+    SpecialCase,
     Start,
     Trend,
 )
@@ -38,6 +39,8 @@ class GEV(LocationScale):
     name = "gev"
     parameters = (LOC, SCALE, TAIL_SHAPE)
     sets = ("continuous",)
+    special_cases = (SpecialCase("gumbel", "shape", 0.0),)
+    trial_shapes = (-0.85, -0.5, -0.2, 0.2, 0.6, 1.5)
     edges = (Exponential("gev", parameters, -1.0, -1, 1),)
 
     def standard(self, z: Array, *shape: Array) -> Jet:

@@ -1,6 +1,7 @@
-"""Gompertz: P(Y > y) = exp(-shape (exp(y / scale) - 1)), for y >= 0.
+"""Gompertz: the hazard at y >= 0 is rate exp(shape y), as in R's flexsurv.
 
-As the scale and the shape grow together it becomes an exponential of mean scale / shape.
+The cumulative hazard is H = rate (exp(shape y) - 1) / shape, and log f = log rate + shape y - H.
+With a negative shape H is bounded, so the share exp(rate / shape) never fails.
 """
 
 from collections.abc import Sequence
@@ -10,79 +11,86 @@ from scipy import special
 
 from jackfit.core.families.base import (
     NON_NEGATIVE,
+    Family,
     Fixed,
     Parameter,
     ScipyForm,
+    SpecialCase,
     Start,
     Statistics,
     Trend,
 )
 from jackfit.core.families.exponential import log_above_zero
-from jackfit.core.families.location_scale import LOG_SCALE
-from jackfit.core.families.ridge import Ridge
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.links import LOG, LOG1P_INVERSE
+from jackfit.core.numerics.links import LOG
 from jackfit.core.numerics.special import exp_remainder, log1mexp, log1p_over
 
+_NEARLY_EXPONENTIAL = 500  # rate / shape, past which the mean comes from its series
+_UNDERFLOW = -600  # a log below which the number itself loses digits
 
-class Gompertz(Ridge):
+
+def _cumulative_hazard(y: Array, at: Sequence[Jet]) -> Jet:
+    # The growth joins the log of the rate, since apart they can overflow and underflow.
+    x = at[1] * y
+    growth = jet.where(x.value > 0, x, jet.constant(0))
+    falling = x - 2 * growth
+    return jet.exp(at[0] + growth) * (1 + falling * exp_remainder(falling)) * y
+
+
+class Gompertz(Family):
     name = "gompertz"
-    parameters = (
-        LOG_SCALE,
-        Parameter(
-            "shape",
-            LOG,
-            LOG1P_INVERSE,
-            (0, np.inf),
-            (-np.inf, 300),
-            at_bound="is infinite, an exponential",
-        ),
-    )
+    parameters = (Parameter("rate", LOG), Parameter("shape", reach=np.inf))
     support = NON_NEGATIVE
-
-    def gap(self, at: Sequence[Jet]) -> Jet:
-        return -jet.log(jet.expm1(at[1]))
+    special_cases = (SpecialCase("exponential", "shape", 0.0),)
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        inner = self.inner(at)
-        linear = y[0] * jet.exp(-inner)
-        x = linear * jet.expm1(at[1])
-        return x - inner - linear * (1 + x * exp_remainder(x))
+        return at[0] + at[1] * y[0] - _cumulative_hazard(y[0], at)
+
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+        survival = -_cumulative_hazard(y, at)
+        if upper:
+            return survival
+        odds = 1 / np.expm1(-survival.value)
+        return survival.through(log1mexp(survival.value), -odds, -odds * (1 + odds))
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
-        linear = y * np.exp(-self.inner_value(at))
-        survival = -linear * special.exprel(linear * np.expm1(at[1]))
-        return survival if upper else log1mexp(survival)
+        return self.tail(y, [Jet(value) for value in at], upper).value
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
-        return np.exp(self.inner_value(at)) * log1p_over(np.expm1(at[1]), -np.log1p(-share))[0]
+        log_time, shape = np.log(-np.log1p(-share)) - at[0], at[1]
+        time = np.exp(log_time)  # were the hazard constant
+        value = np.where(shape * time > -1, log1p_over(shape, time)[0], np.inf)
+        return np.where(-log_time < _UNDERFLOW, (log_time + np.log(shape)) / shape, value)
 
     def mean(self, at: Sequence[Array]) -> Array:
-        shape = 1 / np.maximum(np.expm1(at[1]), 1e-30)
-        near = np.minimum(shape, 500)
-        factor = np.where(
-            shape < 500,
-            near * np.exp(near) * special.exp1(near),
-            np.polyval([24, -6, 2, -1, 1], 1 / shape),
+        log_ratio, shape = at[0] - np.log(at[1]), at[1]
+        ratio = np.exp(log_ratio)
+        integral = np.where(
+            log_ratio < _UNDERFLOW, -log_ratio - np.euler_gamma, np.exp(ratio) * special.exp1(ratio)
         )
-        return np.asarray(np.exp(self.inner_value(at)) * factor)
+        series = np.polyval([24, -6, 2, -1, 1], 1 / ratio) * np.exp(-at[0])
+        return np.where(ratio < _NEARLY_EXPONENTIAL, integral / shape, series)
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
-        return log_above_zero(y)
+        return -log_above_zero(y)
 
-    def inner_starts(self, trend: Trend) -> list[Start]:
-        ages = trend.residuals.of(trend.y * np.exp(-trend.fitted))
-        starts: list[Start] = []
-        for stretch in (0.8, 4):
-            scale = np.maximum(stretch * ages.moments[1], ages.greatest() / 250)
-            inverse = ages.mean(np.expm1(ages.values / scale))  # the best 1 / shape for this scale
-            starts.append((np.log(scale * inverse), np.log1p(inverse)))
-        return starts
+    def starts(self, trend: Trend) -> list[Start]:
+        # The standard deviation falls from the mean to 1.28 / shape as the hazard steepens.
+        ages = trend.residuals.of(trend.y + 0 * trend.residuals.values)
+        mean, sd = ages.moments
+        shape = np.nan_to_num(np.maximum(1.28 * (1 / sd - 1 / mean), 0), posinf=0)
+        if trend.fixed[1] is not None:
+            shape = trend.fixed[1]
+        # Given the shape, the best rate makes the mean cumulative hazard 1.
+        top = np.maximum(ages.of(shape * ages.values).greatest(), 0)
+        hazard = _cumulative_hazard(trend.y, [Jet(trend.fitted - top), Jet(shape)]).value
+        return [(-top - np.log(ages.mean(hazard)), shape)]
 
-    def scipy(self, *natural: Array) -> ScipyForm:
-        return "gompertz", {"c": natural[1], "scale": natural[0]}
-
-    def limit(self, inner: Array, at: Sequence[Array]) -> ScipyForm:
-        return "expon", {"scale": np.exp(inner)}
+    def scipy(self, *natural: Array) -> ScipyForm | None:
+        rate, shape = natural
+        if not shape.any():
+            return "expon", {"scale": 1 / rate}
+        proper = ((shape > 0) & (rate > 0)).all()
+        return ("gompertz", {"c": rate / shape, "scale": 1 / shape}) if proper else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import special
 
 from jackfit.core.families.base import Family, Fixed, Parameter, Start, Statistics, Trend
 from jackfit.core.numerics import jet
@@ -35,6 +36,16 @@ class Mixture(Family):
             # One component may rule a row out, and its derivatives then mean nothing.
             terms = [jet.where(t.value == -np.inf, jet.constant(-np.inf), t) for t in terms]
         return log_add([term + weight for term, weight in zip(terms, weights, strict=True)])
+
+    def responsibilities(self, y: Statistics, at: Sequence[Jet]) -> Array:
+        """Return (samples, components, rows): the chance that each row came from each component."""
+        each = len(self.base.parameters)
+        weights = self.log_weights(at[self.count * each :])
+        terms = [
+            (self.base.log_density(y, at[k * each : (k + 1) * each]) + weight).value
+            for k, weight in enumerate(weights)
+        ]
+        return np.asarray(np.nan_to_num(special.softmax(np.stack(terms, axis=1), axis=1)))
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
         return self.base.excludes(y, fixed[: len(self.base.parameters)])

@@ -12,6 +12,7 @@ from jackfit.core.families.base import (
     MEAN,
     Parameter,
     ScipyForm,
+    SpecialCase,
     Start,
     Statistics,
     Trend,
@@ -35,6 +36,7 @@ DISPERSION = Parameter(
 class NegativeBinomial(Counts):
     name = "negative_binomial"
     parameters = (MEAN, DISPERSION)
+    special_cases = (SpecialCase("poisson", "size", 0.0), SpecialCase("geometric", "size", 1.0))
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         count, positive, log_positive, peak = y

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.base import Parameter, ScipyForm, SpecialCase, Start, Trend
 from jackfit.core.families.limits import Exponential
 from jackfit.core.families.location_scale import SCALE, LocationScale
 from jackfit.core.numerics import jet
@@ -52,6 +52,8 @@ def signed_gamma_quantile(shape: Array, share: Array, rising: Array) -> Array:
 class Pearson3(LocationScale):
     name = "pearson3"
     parameters = _PARAMETERS
+    special_cases = (SpecialCase("normal", "skew", 0.0),)
+    trial_shapes = (-1.8, -1.2, -0.5, 0.5, 1.2, 1.8)
     edges = tuple(Exponential("pearson3", _PARAMETERS, 2.0 * side, side, 1) for side in (1, -1))
 
     def standard(self, z: Array, *shape: Array) -> Jet:

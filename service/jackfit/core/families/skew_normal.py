@@ -6,7 +6,7 @@ It is estimated in atan(shape), so that its two half-normal limits are finite po
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.base import Parameter, ScipyForm, SpecialCase, Start, Trend
 from jackfit.core.families.limits import HalfNormal
 from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
 from jackfit.core.numerics.arrays import Array
@@ -32,6 +32,8 @@ _NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(30)
 class SkewNormal(LocationScale):
     name = "skew_normal"
     parameters = _PARAMETERS
+    special_cases = (SpecialCase("normal", "shape", 0.0),)
+    trial_shapes = (-1.5, -1.3, -0.9, 0.9, 1.3, 1.5)
     plateau = 0.05
     edges = tuple(
         HalfNormal("skew_normal", _PARAMETERS, side * np.pi / 2, side, 0) for side in (1, -1)

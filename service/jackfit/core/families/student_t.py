@@ -3,10 +3,12 @@
 log f = c(v) - (1 + v) log(1 + v z^2) / (2 v) - log scale, with z = (y - loc) / scale.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Parameter, ScipyForm, Start, Trend
+from jackfit.core.families.base import Parameter, ScipyForm, SpecialCase, Start, Trend
 from jackfit.core.families.location_scale import LOC, SCALE, LocationScale
 from jackfit.core.numerics.arrays import Array, scalar
 from jackfit.core.numerics.jet import Curve, Jet
@@ -20,6 +22,8 @@ from jackfit.core.numerics.special import (
     trigamma,
 )
 
+_CLOSE_BY_CHANCE = 2
+_HEAVIEST = 100  # 1 / df, past which a climb is diverging
 _NEAR_NORMAL = Series([-LOG_2PI / 2, -1 / 4, 0, 1 / 24, 0, -1 / 20, 0, 17 / 112, 0, -31 / 36])
 
 
@@ -42,13 +46,27 @@ class StudentT(LocationScale):
             LOG,
             INVERSE,
             bounds=(0, np.inf),
-            limits=(-np.inf, 100),
+            limits=(-np.inf, _HEAVIEST),
             reach=0.5,
             at_bound="is infinite, where the t is a normal",
+            at_upper_bound="is as low as so few rows allow; below it the t can close in on a few",
         ),
     )
     sets = ("continuous",)
+    special_cases = (SpecialCase("normal", "df", 0.0),)
+    trial_shapes = (0.1, 0.4, 0.95)
     heavy_tailed = True
+
+    def narrowed(self, parameter: Parameter, n: int, size: int) -> Parameter:
+        """Bound df from below, since a t with df < m / (n - m) can collapse onto m rows.
+
+        A trend passes through some rows exactly, and in any sample a few more are close by chance.
+        """
+        if parameter.name != "df":
+            return parameter
+        cluster = size + _CLOSE_BY_CHANCE
+        most = max(1, (n - cluster) / cluster)
+        return replace(parameter, bounds=(0, most)) if most < _HEAVIEST else parameter
 
     def standard(self, z: Array, *shape: Array) -> Jet:
         (v,) = shape

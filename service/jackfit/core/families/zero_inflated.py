@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jackfit.core.families.base import Fixed, Parameter, Start, Statistics, Trend
+from jackfit.core.families.base import Fixed, Parameter, SpecialCase, Start, Statistics, Trend
 from jackfit.core.families.negative_binomial import NegativeBinomial
 from jackfit.core.families.poisson import Counts, Poisson
 from jackfit.core.numerics import jet
@@ -65,11 +65,16 @@ class _ZeroInflated(Counts):
 
 class ZeroInflatedPoisson(_ZeroInflated):
     name = "zero_inflated_poisson"
+    special_cases = (SpecialCase("poisson", "zero", 0.0),)
     base = Poisson()
     parameters = (*base.parameters, _ZERO)
 
 
 class ZeroInflatedNegativeBinomial(_ZeroInflated):
     name = "zero_inflated_negative_binomial"
+    special_cases = (
+        SpecialCase("negative_binomial", "zero", 0.0),
+        SpecialCase("zero_inflated_poisson", "size", 0.0),
+    )
     base = NegativeBinomial()
     parameters = (*base.parameters, _ZERO)

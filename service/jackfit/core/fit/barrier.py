@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from jackfit.core.fit.newton import Maxima, maximise
-from jackfit.core.fit.starts import starts
+from jackfit.core.fit.newton import maximise
+from jackfit.core.fit.result import Maxima, Status
+from jackfit.core.fit.starts import highest, starts
 from jackfit.core.model import censoring
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Linked
@@ -13,33 +14,29 @@ from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array
 
 _SOFTNESS = [10.0**-k for k in range(1, 10)]
+_SETTLED = 1e-4  # the change in log-likelihood from one barrier to the next
 
 
-def sharpened(model: Model, problems: Problems, near: Array | None = None) -> Maxima:
-    """From the best of each problem's own starts, or else the maximum that is `near` a point."""
+def sharpened(
+    model: Model, problems: Problems, near: Array | None = None, to_beat: Array | None = None
+) -> Maxima:
+    """Return the maximum that is `near` a point, or else the one from each problem's best start.
+
+    A problem is given up as soon as it is clear that it will stay below `to_beat`.
+    """
     # A strong barrier would push a wall out of sight, where nothing pulls it back.
     strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.data.n
     if near is not None:
         strongest = min(strongest, 1e-4)
     ladder = [own for own in _SOFTNESS if own < strongest] or _SOFTNESS[-1:]
-    start = _best_start(replace(model, softness=ladder[0]), problems) if near is None else near
-    theta = before = start
-    kept, settled = Maxima.none(*theta.shape), np.zeros(len(theta), dtype=bool)
-    for softness in ladder:
-        soft = replace(model, softness=softness)
-        # Near its end the path of maxima is straight, so look ahead along it.
-        ahead = theta + (theta - before) / 10
-        values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
-        start = np.where((values[0] > values[1])[:, None], ahead, theta)
-        maxima = maximise(soft, problems, start, precision=softness / 100)
-        before = theta if softness < ladder[0] else maxima.theta
-        value = model.state(maxima.theta, problems, derivatives=False).value
-        # Once the value has settled, only rounding can lose a path or throw it off a level top.
-        settled |= maxima.found & ((np.abs(value - kept.value) < 1e-4) | (softness == ladder[-1]))
-        going = (maxima.found | settled) & np.isfinite(value)
-        kept.improve(np.arange(len(theta)), replace(maxima, value=np.where(going, value, -np.inf)))
-        theta = np.where(going[:, None], maxima.theta, np.nan)
-    kept.value[~settled] = -np.inf
+    if near is None:
+        softest = replace(model, softness=ladder[0])
+        near = highest(softest, problems, starts(softest, problems))[:, 0]
+    kept = _along_path(model, problems, near, ladder, to_beat)
+    # A weak barrier lets a climb hug a curved wall, along which its steps are tiny.
+    if len(slow := np.flatnonzero(kept.status == Status.STEP_LIMIT)):
+        rivals = None if to_beat is None else to_beat[slow]
+        kept.assign(slow, _along_path(model, problems[slow], kept.theta[slow], _SOFTNESS, rivals))
     if (
         model.family.least_deviations
         and not model.is_exact
@@ -50,12 +47,38 @@ def sharpened(model: Model, problems: Problems, near: Array | None = None) -> Ma
     return kept
 
 
-def _best_start(model: Model, problems: Problems) -> Array:
-    options = starts(model, problems)
-    flat = options.reshape(len(problems) * options.shape[1], model.size)
-    value = model.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
-    best = np.nan_to_num(value, nan=-np.inf).reshape(len(problems), -1).argmax(axis=1)
-    return np.asarray(options[np.arange(len(problems)), best])
+def _along_path(
+    model: Model, problems: Problems, start: Array, ladder: list[float], to_beat: Array | None
+) -> Maxima:
+    """Maximise under each barrier in turn, starting from the last one's maximum."""
+    theta = before = start
+    kept, settled = Maxima.none(*theta.shape), np.zeros(len(theta), dtype=bool)
+    converged = np.full(len(theta), Status.CONVERGED)
+    everyone, going = np.arange(len(theta)), ~settled
+    for softness in ladder:
+        soft = replace(model, softness=softness)
+        # Near its end the path of maxima is straight, so look ahead along it.
+        ahead = theta + (theta - before) / 10
+        values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
+        start = np.where((values[0] > values[1])[:, None], ahead, theta)
+        maxima = maximise(soft, problems, start, precision=softness / 100)
+        before = theta if softness < ladder[0] else maxima.theta
+        value = model.state(maxima.theta, problems, derivatives=False).value
+        # Once the value has settled, only rounding can lose a path or throw it off a level top.
+        unchanged = np.abs(value - kept.value) < _SETTLED
+        settled |= maxima.found & (unchanged | (softness == ladder[-1]))
+        lost = np.flatnonzero(going & ~maxima.found & ~settled)
+        kept.assign(lost, maxima[lost])
+        going = (maxima.found | settled) & np.isfinite(value)
+        if to_beat is not None:  # a barrier costs each row about its parameter at most
+            going &= value > to_beat - 1 - 10 * softness * model.data.n
+        value = np.where(going, value, -np.inf)
+        kept.improve(everyone, replace(maxima, value=value, status=converged))
+        if not going.any():
+            break
+        theta = np.where(going[:, None], maxima.theta, np.nan)
+    kept.value[~settled] = -np.inf
+    return kept
 
 
 def _centre(model: Model, problems: Problems, maxima: Maxima) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.fit.newton import UNDETERMINED, Maxima
+from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems
@@ -54,6 +54,7 @@ def maxima(model: Model, problems: Problems) -> Maxima:
     log_scale = np.zeros((1, 1)) if known is None else known
     lines, size = _lines(model, log_scale), model.spans[0].stop
     result = Maxima.none(len(problems), model.size)
+    result.status[:] = Status.CLOSED_FORM
     loss, count, constant = np.zeros((3, len(problems)))
     pending, basis = np.arange(len(problems)), np.tile(np.arange(size), (model.samples, 1))
     if problems.left_out is not None:
@@ -88,8 +89,10 @@ def maxima(model: Model, problems: Problems) -> Maxima:
             weights[:, size:] * (log_scale if len(log_scale) == 1 else log_scale[some.sample])
         ).sum(axis=1)
         # A row of no weight stays in the basis only if the others leave a direction free.
-        result.steps[index] = np.where(
-            (np.take_along_axis(weights, ends, 1) == 0).any(axis=1), UNDETERMINED, 1
+        result.status[index] = np.where(
+            (np.take_along_axis(weights, ends, 1) == 0).any(axis=1),
+            Status.UNIDENTIFIED,
+            Status.CONVERGED,
         )
     if known is None:
         result.theta[:, -1] = np.log(loss / count)

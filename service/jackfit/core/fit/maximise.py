@@ -1,106 +1,123 @@
-"""The highest local maximum of each problem, interior or on a boundary, and its rivals."""
+"""The fit: the highest local maximum of each sample, whether regular or on an edge.
 
-from dataclasses import dataclass
+It is never below a special case, a limit or a nested model. If a higher point is known and leads
+to no maximum, the sample has no fit, so that a lower point is never called the maximum.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jackfit.core.families.base import NonRegular
-from jackfit.core.fit.newton import PRECISION, Maxima, maximise
-from jackfit.core.fit.nonregular import try_edges, within_reach
+from jackfit.core.fit.nested import around, embedded
+from jackfit.core.fit.nonregular import on_edge, try_edges
+from jackfit.core.fit.result import REGULAR, Maxima, Status
+from jackfit.core.fit.search import Climbs, climb, distinct_modes, explore
 from jackfit.core.fit.starts import PILOT_ROWS, pilot, starts
 from jackfit.core.model.independent import Model
-from jackfit.core.model.rows import Problems
-from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
+from jackfit.core.numerics.arrays import Array, Mask
+
+# These change answers.
+_BELOW_FLOOR = 1e-5  # the error of a supremum or of a barrier method is far less
+_STILL_RISING = 1e-4  # how far above the best maximum a climb that found none may end
+_SPIKE = 3  # the rise in one row's log-density that marks a climb into a singularity
 
 
 @dataclass(frozen=True)
 class Fit:
-    best: Maxima  # of each sample
-    modes: list[Maxima]  # the distinct smooth maxima of each sample, highest first
+    best: Maxima  # of each sample; without a maximum, the climb that got highest
+    modes: list[Maxima]  # the distinct regular maxima of each sample, highest first
+    outdone: Mask  # the samples whose every maximum lies below a point that is none
+
+    def without(self, samples: Mask) -> "Fit":
+        """Return this fit, less the maxima of samples in which a higher point has turned up."""
+        value = np.where(samples, -np.inf, self.best.value)
+        return Fit(replace(self.best, value=value), self.modes, self.outdone | samples)
 
 
 def fit(model: Model, also_from: Array | None = None) -> Fit:
-    """`also_from` is one more start for each sample."""
+    """Fit each sample. `also_from` is one more start for each."""
+    best = Maxima.none(model.samples, model.size)
     if isinstance(model.family, NonRegular):
-        modes = []
-    else:
-        theta = _large_sample_starts(model)
-        if also_from is not None:
-            theta = np.concatenate([theta, also_from[:, None]], axis=1)
-        modes = climb(model, model.whole, theta)
-    best = modes[0][model.whole.sample] if modes else Maxima.none(model.samples, model.size)
+        try_edges(model, best)
+        return Fit(best, [], np.zeros(model.samples, dtype=bool))
+
+    floor, seeds = np.full(model.samples, -np.inf), []
+    for inner in model.nested:
+        nested = fit(inner).best
+        # A shape with predictors only approaches an edge, so it must beat one to have a maximum.
+        unreachable = (nested.regime != REGULAR) & (not model.edges)
+        floor = np.maximum(floor, nested.value + 10 * _BELOW_FLOOR * unreachable)
+        seeds.append((inner, embedded(model, inner, nested)))
+    climbs, special_floor = _climbs(model, seeds)
+    floor = np.maximum(floor, special_floor)
+    if also_from is not None:
+        climbs = climb(model, model.whole, also_from[:, None]).beside(climbs)
+    modes = distinct_modes(model, climbs)
+    best = modes[0][model.whole.sample]
     if model.edges:
-        try_edges(model, model.whole, best)
-    if modes and model.edges and model.family.edges and not modes[0].found.all():
-        # An edge below where a diverging climb began is no answer: GEV is never below Gumbel.
-        begun = model.state(theta[:, 0], model.whole, derivatives=False).value
-        best.value[~modes[0].found & (best.value < begun - 1e-6)] = -np.inf
-    return Fit(best, modes)
+        try_edges(model, best)
+
+    outdone = best.value < floor - _BELOW_FLOOR
+    if not climbs.maxima.found.all():
+        outdone |= _still_rising(model, climbs, best)
+    outdone &= best.found
+    if len(failed := np.flatnonzero(outdone | ~best.found)):
+        height = climbs.table(climbs.maxima.height)
+        best.assign(failed, climbs.pick(height.argmax(axis=1))[failed])
+        best.value[failed] = -np.inf
+    return Fit(best, modes, outdone)
 
 
-def _large_sample_starts(model: Model) -> Array:
-    """Search on a pilot, so that all the rows need only a step or two from each mode."""
+def _climbs(model: Model, seeds: list[tuple[Model, Array]]) -> tuple[Climbs, Array | float]:
+    """Return every climb on all the rows, and the highest value of a special case."""
+
+    def begun(on: Model) -> Array:
+        near_nested = [around(on, inner, theta) for inner, theta in seeds]
+        return np.concatenate([starts(on, model.whole), *near_nested], axis=1)
+
+    if _needs_pilot(model):
+        small = pilot(model)
+        modes = distinct_modes(small, explore(small, begun(small))[0])
+        if modes[0].found.all():
+            found = [np.where(mode.found[:, None], mode.theta, np.nan) for mode in modes]
+            theta = np.stack(found + [theta for _, theta in seeds], axis=1)
+            if model.is_exact:
+                return climb(model, model.whole, theta), -np.inf
+            # The pilot stands poorly for censored rows, so the special cases are fitted in full.
+            return _with_floor(*explore(model, theta, profiled=False))
+    return _with_floor(*explore(model, begun(model)))
+
+
+def _with_floor(climbs: Climbs, special: Climbs | None) -> tuple[Climbs, Array | float]:
+    return climbs, special.table(special.maxima.value).max(axis=1) if special else -np.inf
+
+
+def _needs_pilot(model: Model) -> bool:
+    """Say whether to search on a few rows, so that all need only a step or two from each mode."""
     family, designed = model.family, any(design is not None for design in model.rows.designs)
-    searches = not designed or family.heavy_tailed or model.component
+    profiled = bool(model.trial_shapes) and not model.is_exact
+    searches = not designed or family.heavy_tailed or model.component is not None or profiled
     solved = family.least_squares and model.is_plain and model.is_exact
-    if model.rows.count < 4 * PILOT_ROWS or model.size * 10 > PILOT_ROWS or solved or not searches:
-        return starts(model, model.whole)
-    small = pilot(model)
-    modes = climb(small, model.whole, starts(small, model.whole))
-    if not modes[0].found.all():
-        return starts(model, model.whole)
-    return np.stack([np.where(mode.found[:, None], mode.theta, np.nan) for mode in modes], axis=1)
+    large = model.rows.count >= 4 * PILOT_ROWS and model.size * 10 <= PILOT_ROWS
+    return large and searches and not solved
 
 
-def climb(model: Model, problems: Problems, theta: Array) -> list[Maxima]:
-    """The distinct maxima reached from (problems, starts, p), highest first."""
-    count, each, size = theta.shape
-    reached = maximise(model, problems.repeated(each), theta.reshape(count * each, size))
-    if each == 1:
-        return [reached]
-    value, first = reached.value.reshape(count, each).copy(), np.arange(count) * each
-    ends = reached.theta.reshape(theta.shape)
-    modes: list[Maxima] = []
-    while not modes or (value > -np.inf).any():
-        mode = reached[first + value.argmax(axis=1)]
-        mode.value[:] = value.max(axis=1)
-        modes.append(mode)
-        apart = ends - mode.theta[:, None]
-        distance = np.abs(np.vecdot(apart @ mode.hessian, apart))
-        if model.plateau:  # a climb that stopped there found no rival
-            distance[np.abs(ends[..., -1]) < model.plateau] = 0
-        if model.component:  # the same mixture comes under every order of its components
-            distance[value > mode.value[:, None] - 1e-7] = 0
-        value[(distance < 1e-3) | ~np.isfinite(distance)] = -np.inf
-    return modes
+def _still_rising(model: Model, climbs: Climbs, best: Maxima) -> Mask:
+    """Mark the samples in which a climb passed the best maximum and found none.
 
-
-def refit(
-    model: Model, problems: Problems, start: Array, fallback: Array, precision: float = PRECISION
-) -> Maxima:
-    """Smooth maxima of problems near a fitted one: from `start`, else `fallback`, else afresh."""
-    maxima = maximise(model, problems, start, precision)
-    if model.plateau:
-        search(model, problems, maxima, np.flatnonzero(np.abs(maxima.theta[:, -1]) < model.plateau))
-    if maxima.found.all():
-        return maxima
-    again = np.flatnonzero(~maxima.found & (start != fallback).any(axis=1))
-    _replace(maxima, again, maximise(model, problems[again], fallback[again], precision))
-    lost = ~maxima.found
-    for edge in model.edges:  # a climb that ran into an edge is not lost
-        if edge is not model.family:
-            lost &= ~within_reach(model, edge, maxima.theta[:, -1], lost)
-    search(model, problems, maxima, np.flatnonzero(lost))
-    return maxima
-
-
-def search(model: Model, problems: Problems, maxima: Maxima, wanted: Indices) -> None:
-    """Improve on the maxima of some problems, from starts of their own."""
-    for part in blocks(len(wanted), 16 * BLOCK // model.rows.count):
-        some = problems[wanted[part]]
-        maxima.improve(wanted[part], climb(model, some, starts(model, some))[0])
-
-
-def _replace(maxima: Maxima, index: Indices, other: Maxima) -> None:
-    maxima.theta[index] = other.theta
-    maxima.improve(index, other)
+    A spike does not count: some likelihoods are unbounded where they close in on single rows.
+    """
+    lost = climbs.maxima
+    samples = np.arange(model.samples).repeat(climbs.each)
+    above = ~lost.found & best.found[samples] & (lost.reached > best.value[samples] + _STILL_RISING)
+    # A climb that ran into an edge is answered by that edge's maximum.
+    above &= ~((lost.status == Status.DIVERGED) & model.constraints.at_an_edge(lost.theta, samples))
+    rising = np.zeros(model.samples, dtype=bool)
+    for k in np.flatnonzero(above).tolist():
+        sample = samples[k : k + 1]
+        rows, regime = model.rows.of_samples(sample), int(best.regime[sample[0]])
+        there = on_edge(model, REGULAR).terms(lost.theta[k : k + 1], rows, derivatives=False)
+        here = on_edge(model, regime).terms(best.theta[sample], rows, derivatives=False)
+        rising[sample] |= not there.value.max() > here.value.max() + _SPIKE
+    return rising

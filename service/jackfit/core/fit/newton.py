@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.model.constraints import TOUCHING, Constraints
 from jackfit.core.model.independent import Model, State
 from jackfit.core.model.rows import Problems
@@ -13,42 +14,6 @@ MAX_STEPS = 150
 PRECISION = 1e-9  # of the squared Newton step, in standard errors. That last step is still taken
 _CREEPING = 1e-12  # the same where progress is only linear, as towards a supremum at infinity
 _RIDGE = 1e-14
-REGULAR = -1
-UNDETERMINED = -1  # in place of a number of steps, where the rows leave a direction free
-
-
-@dataclass(frozen=True)
-class Maxima:
-    """Of each problem. The value is -inf where there is none."""
-
-    theta: Array
-    value: Array
-    hessian: Array
-    steps: Indices
-    regime: Indices  # which of the model's edges it lies on, or REGULAR
-
-    @staticmethod
-    def none(count: int, size: int) -> "Maxima":
-        return Maxima(
-            np.zeros((count, size)),
-            np.full(count, -np.inf),
-            np.zeros((count, size, size)),
-            np.zeros(count, dtype=np.intp),
-            np.full(count, REGULAR),
-        )
-
-    @property
-    def found(self) -> Mask:
-        return self.value > -np.inf
-
-    def __getitem__(self, index: Indices | Mask | slice) -> "Maxima":
-        return Maxima(*(part[index] for part in vars(self).values()))
-
-    def improve(self, index: Indices, other: "Maxima") -> None:
-        """Take the other's maximum for these problems wherever it is higher."""
-        higher = other.value > self.value[index]
-        for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True):
-            own[index[higher]] = theirs[higher]
 
 
 @dataclass(slots=True)
@@ -93,6 +58,7 @@ def maximise(
     state = model.state(theta, problems)
     if not model.size:
         result.value[index] = np.where(np.isfinite(state.value), state.value, -np.inf)
+        result.status[result.found] = Status.CLOSED_FORM
         return result
     limits = (
         own[problems.sample] for own in (constraints.lower, constraints.upper, constraints.reach)
@@ -103,7 +69,8 @@ def maximise(
     going = _finite(state) & at.inside()
     for count in range(1, MAX_STEPS):
         if (left := np.count_nonzero(going)) < len(going):
-            result.theta[at.index] = at.theta
+            if count > 1:
+                _stop(at, ~going, Status.DIVERGED, result)
             if not left:
                 return result
             at = at.only(np.nonzero(going)[0])
@@ -119,11 +86,13 @@ def maximise(
             # Rounding in the value can stop a climb that has arrived.
             done |= (at.damping < 1e-3) & (decrement < 1e-7 + 100 * noise)
             ended = at.index[done]
-            result.theta[at.index] = at.theta
+            stalled = ~done & (at.damping <= 1e-10)
+            _stop(at, stalled, Status.STALLED, result)
+            result.status[ended] = Status.CONVERGED
             result.theta[ended] = constraints.snapped(trial[done])
             result.value[ended] = (at.value + decrement * share * (1 - share / 2))[done]
             result.hessian[ended], result.steps[ended] = at.hessian[done], count
-            keep = np.nonzero(~done & (at.damping > 1e-10))[0]
+            keep = np.nonzero(~done & ~stalled)[0]
             if not len(keep):
                 return result
             if len(keep) < len(done):
@@ -144,8 +113,16 @@ def maximise(
             for own, fresh in zip(old, (trial, *new, radius, damping, decrement), strict=True):
                 own[better] = fresh[better]
         going = at.inside()
-    result.theta[at.index] = at.theta
+    _stop(at, going, Status.STEP_LIMIT, result)
+    _stop(at, ~going, Status.DIVERGED, result)
     return result
+
+
+def _stop(at: _Paths, marked: Mask, status: Status, result: Maxima) -> None:
+    """Record the marked climbs as having ended without a maximum."""
+    if len(index := at.index[marked]):
+        result.theta[index], result.reached[index] = at.theta[marked], at.value[marked]
+        result.status[index] = status
 
 
 def _arrived(

@@ -5,17 +5,17 @@ from typing import cast
 
 import numpy as np
 
-from jackfit.core.families.base import Family, NonRegular
+from jackfit.core.families.base import NonRegular
 from jackfit.core.fit import lad, walls
 from jackfit.core.fit.barrier import sharpened
-from jackfit.core.fit.newton import REGULAR, Maxima
-from jackfit.core.model import censoring
+from jackfit.core.fit.result import REGULAR, Maxima, Status
+from jackfit.core.fit.starts import coordinates
 from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Problems
-from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.numerics.summaries import LeftOneOut, Sample, Summaries
 
-_RIVAL = 15  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
+_OUT_OF_REACH = 40  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
 
 
 def on_edge(model: Model, edge: int) -> Model:
@@ -38,26 +38,44 @@ def on_edge(model: Model, edge: int) -> Model:
     return replace(model, family=model.edges[edge], constraints=constraints)
 
 
-def within_reach(model: Model, edge: Family, last: Array, found: Mask) -> Mask:
-    """Whether an edge could beat climbs whose last coordinate, the shape, ended at these values."""
-    if edge is model.family or not isinstance(edge, NonRegular):
-        return ~found
-    return ~found | (model.data.n * edge.distance(last) < _RIVAL)
-
-
-def try_edges(model: Model, problems: Problems, best: Maxima) -> None:
-    """Replace each problem's maximum by the one on an edge, wherever that is higher."""
-    last, found = best.theta[:, -1:].sum(axis=1), best.found
-    # Truncation can hide a wall, so that a far shape is no sign of a far likelihood.
-    truncated = censoring.FROM in model.rows.columns
-    hidden = truncated and bool(model.family.edges) and problems is model.whole
+def try_edges(model: Model, best: Maxima) -> None:
+    """Replace each sample's maximum by the one on an edge, wherever that is higher."""
+    shape, found = best.theta[:, -1:].sum(axis=1), best.found
     for k, edge in enumerate(model.edges):
-        wanted = np.flatnonzero(within_reach(model, edge, last, found) | hidden)
-        if len(wanted):
-            best.improve(wanted, edge_maxima(model, k, problems[wanted]))
+        if edge is model.family or not isinstance(edge, NonRegular):
+            wanted = ~found
+        elif model.is_exact and not model.is_plain:
+            # An exact regression's edge is costly, and its shape tells how far below that lies.
+            wanted = ~found | (model.data.n * edge.distance(shape) < _OUT_OF_REACH)
+        else:
+            wanted = np.ones(model.samples, dtype=bool)
+        if len(index := np.flatnonzero(wanted)):
+            best.improve(index, edge_maxima(model, k, model.whole[index], best.value[index]))
 
 
-def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
+def nearest_edge(model: Model, theta: Array) -> Indices:
+    """Return the edge whose shape is nearest to each point's."""
+    shapes = np.array([getattr(edge, "shape", None) or 0.0 for edge in model.edges])
+    return np.asarray(np.abs(theta[:, -1:] - shapes).argmin(axis=1))
+
+
+def beside_edge(
+    model: Model, edge: int, problems: Problems, theta: Array, gap: float | None = None
+) -> Array:
+    """Return regular coordinates close to those on an edge: by default 1 / n inside in shape."""
+    limit, rows = model.edges[edge], model.rows.of_samples(problems.sample)
+    assert isinstance(limit, NonRegular)
+    assert limit.shape is not None
+    gap = gap or min(1 / model.data.n, 0.1)
+    on_it = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
+    working = model.family.beside(on_it, limit.shape - np.copysign(gap, limit.shape))
+    return coordinates(model, rows, None, working, {0: theta[:, : model.curve_size]}, len(theta))
+
+
+def edge_maxima(
+    model: Model, edge: int, problems: Problems, to_beat: Array | None = None
+) -> Maxima:
+    """Return each problem's maximum on an edge. One far below `to_beat` may be given up."""
     model = on_edge(model, edge)
     maxima = _closed_form(model, problems)
     if maxima is None and lad.applies(model):
@@ -67,7 +85,9 @@ def edge_maxima(model: Model, edge: int, problems: Problems) -> Maxima:
         if problems.are_deletions and len(problems) > 30 * model.samples and walls.applies(model):
             pending = _against_the_wall(model, problems, maxima)
         for part in blocks(len(pending), 16 * BLOCK // model.rows.count):
-            maxima.improve(pending[part], sharpened(model, problems[pending[part]]))
+            index = pending[part]
+            rivals = None if to_beat is None else to_beat[index]
+            maxima.improve(index, sharpened(model, problems[index], to_beat=rivals))
     maxima.regime[:] = edge
     return maxima
 
@@ -82,6 +102,7 @@ def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indic
             model, sample, whole.theta[sample], problems.left_out[own, 0]
         )
         maxima.theta[own[holds]], maxima.value[own[holds]] = theta[holds], value[holds]
+        maxima.status[own[holds]] = Status.CLOSED_FORM
     return np.flatnonzero(~maxima.found)
 
 
@@ -114,6 +135,7 @@ def _closed_form(model: Model, problems: Problems) -> Maxima | None:
     free = [value for value, known in zip(form[0], fixed, strict=True) if known is None]
     for k, value in enumerate(free):
         maxima.theta[:, k] = np.broadcast_to(value, shape)[index]
+    maxima.status[:] = Status.CLOSED_FORM
     total = count * np.broadcast_to(form[1], shape)[index]
     lower, upper = (
         model.constraints.lower[problems.sample],
@@ -126,5 +148,4 @@ def _closed_form(model: Model, problems: Problems) -> Maxima | None:
 def _in_halves(model: Model, problems: Problems) -> Maxima | None:
     middle = len(problems) // 2
     first, second = _closed_form(model, problems[:middle]), _closed_form(model, problems[middle:])
-    pairs = first and second and zip(vars(first).values(), vars(second).values(), strict=True)
-    return Maxima(*map(np.concatenate, pairs)) if pairs else None
+    return first and second and Maxima.joined([first, second])

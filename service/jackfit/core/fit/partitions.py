@@ -6,6 +6,8 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.summaries import Sample
 
 _LEAK = 1e-4  # so that no component starts on a single value
+_WINDOWS = ((2, 0.0), (3, 0.05), (5, 0.15))  # each holds so many rows, or this share if it is more
+_MOST_WINDOWS = 48  # of each width
 
 
 def partitions(residuals: Sample, count: int, design: Array | None) -> Array:
@@ -46,3 +48,28 @@ def _bands(key: Sample, cuts: Array) -> Array:
     np.put_along_axis(top, order, np.take_along_axis(own, order, 1).cumsum(axis=1), 1)
     below = np.clip(1 - (top[:, None, None] - cuts[..., None]) / own[:, None, None], 0, 1)
     return np.asarray(np.diff(below, axis=2))
+
+
+def refinements(residuals: Sample, shares: Array) -> tuple[Array, Array]:
+    """Return ways to add a component to those that have `shares`, (samples, components, rows).
+
+    The first result splits each component in two, side by side or one within the other. The second
+    gives the new component a narrow window of ranks. Both are shaped like `partitions`.
+    """
+    weights = np.ones((1, 1)) if residuals.weights is None else residuals.weights
+    splits = []
+    for k in range(shares.shape[1]):
+        component = Sample(residuals.values, weights * (shares[:, k] + 1e-12))
+        distance = component.of(np.abs(component.values - component.median()))
+        for key in (component, distance):
+            halves = _bands(key, _two([0.5]))[:, 0] * shares[:, k, None]
+            splits.append(np.concatenate([np.delete(shares, k, axis=1), halves], axis=1))
+    single = 1 / (weights * np.ones(shares.shape[2])).sum(axis=1).max()
+    cuts = []
+    for width in {min(max(rows * single, share), 0.5) for rows, share in _WINDOWS}:
+        count = min(round(2 / width), _MOST_WINDOWS)
+        cuts += [[0, first, first + width, 1] for first in np.linspace(0, 1 - width, count)]
+    windows = _bands(residuals, np.array(sorted(cuts)))[:, :, 1:2]
+    insertions = np.concatenate([shares[:, None] * (1 - windows), windows], axis=2)
+    weights = weights[:, None, None]
+    return (np.stack(splits, axis=1) + _LEAK) * weights, (insertions + _LEAK) * weights

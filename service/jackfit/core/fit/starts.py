@@ -1,20 +1,20 @@
 """Where to climb from: rough trends of the first parameter, completed by the family."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
-from jackfit.core.families.base import Start, Trend
-from jackfit.core.families.custom import variations
+from jackfit.core.families.base import Trend
 from jackfit.core.families.mixture import Mixture
-from jackfit.core.fit.newton import maximise
+from jackfit.core.fit.curves import curve_starts
 from jackfit.core.fit.partitions import partitions
 from jackfit.core.model.censoring import FROM
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Curve, Known, Linked
+from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems, Rows
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
@@ -28,51 +28,63 @@ _PEAKS = 6
 
 
 def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
-    """(problems, starts, p), with NaN where a problem has fewer starts than another."""
-    if model.component:
-        return _of_mixture(model, replace(model.component, rows=model.rows), problems)
+    """Return (problems, starts, p), with NaN where a problem has fewer starts than another."""
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
+    if isinstance(model.family, Mixture):
+        residuals = mixture_residuals(model, problems)
+        return of_shares(
+            model, problems, partitions(residuals, model.family.count, rows.designs[0])
+        )
     family, fixed = model.family, model.fixed(rows)
     pseudo = family.pseudo_response(rows.y, fixed)
     can_shift = any(predictor.leading and predictor.has_intercept for predictor in model.predictors)
     found = []
-    for rank, (fitted, own) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
+    for rank, (fitted, curve) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
         trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, FROM in rows.columns)
         options = (
             [] if can_shift or len(fixed) == 1 else [(0.0, *family.starts(_mirrored(trend))[0][1:])]
         )
-        if not (options and own):
+        if not options or not curve:
             options += family.starts(trend)
         for start in options[: 1 if rank else most]:
-            found.append(own + _coordinates(model, rows, weights, (fitted + start[0], *start[1:])))
-    theta = np.empty((len(problems), len(found), model.size))
-    for k, coordinates in enumerate(found):
-        for span, part in zip(model.spans, coordinates, strict=True):
-            theta[:, k, span] = part
+            values = (fitted + start[0], *start[1:])
+            found.append(coordinates(model, rows, weights, values, curve, count=len(problems)))
+    theta = np.stack(found, axis=1)
     if family.heavy_tailed and model.is_plain and can_shift and fixed[1] is not None and not most:
         return _peaks(model, problems, Sample(rows.y, weights), theta[:, 0])
     return theta
 
 
-def _of_mixture(model: Model, one: Model, problems: Problems) -> Array:
-    """Each component starts as it would alone, on its share of the rows."""
-    assert isinstance(model.family, Mixture)
-    count, rows, weights = (
-        model.family.count,
-        model.rows.of_samples(problems.sample),
-        model.weights(problems),
-    )
+def highest(model: Model, problems: Problems, options: Array, count: int = 1) -> Array:
+    """Return (problems, count, p): the likeliest of each problem's options."""
+    flat = options.reshape(len(problems) * options.shape[1], model.size)
+    value = model.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
+    order = np.argsort(-value.reshape(len(problems), -1), axis=1, kind="stable")  # NaN comes last
+    return np.take_along_axis(options, order[:, :count, None], axis=1)
+
+
+def mixture_residuals(model: Model, problems: Problems) -> Sample:
+    """Return the residuals from one rough trend, by which rows are shared among components."""
+    assert model.component is not None
+    one = replace(model.component, rows=model.rows)
+    rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
     pseudo = one.family.pseudo_response(rows.y, one.fixed(rows))
     residuals = pseudo - next(_trends(one, rows, pseudo, weights))[0]
-    residuals = np.broadcast_to(residuals, (len(problems), rows.count))
-    shares = partitions(Sample(residuals, weights), count, rows.designs[0])
+    return Sample(np.broadcast_to(residuals, (len(problems), rows.count)), weights)
+
+
+def of_shares(model: Model, problems: Problems, shares: Array) -> Array:
+    """Start each component as it would alone, on its share of the rows.
+
+    Shares are (problems, starts, components, rows), and the result is (problems, starts, p).
+    """
+    assert model.component is not None
+    one = replace(model.component, rows=model.rows)
     parts = Problems(
-        problems.sample.repeat(shares.shape[1] * count), weights=shares.reshape(-1, rows.count)
+        problems.sample.repeat(shares.shape[1] * shares.shape[2]),
+        weights=shares.reshape(-1, model.rows.count),
     )
-    theta = starts(one, parts, most=1)[:, 0]
-    if isinstance(one.sources[0], Curve):
-        theta = maximise(one, parts, theta, precision=1e-2).theta
-    theta = theta.reshape(*shares.shape[:3], one.size)
+    theta = starts(one, parts, most=1)[:, 0].reshape(*shares.shape[:3], one.size)
     for predictor in one.predictors:
         if power := predictor.parameter.spread_power:  # well inside the least ratio of spreads
             spread = power * theta[..., predictor.span]
@@ -110,27 +122,26 @@ def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
 
 def _trends(
     model: Model, rows: Rows, pseudo: Array, weights: Array | None
-) -> Iterator[tuple[Array, list[Array]]]:
-    """Each with the values of a curve's own parameters."""
+) -> Iterator[tuple[Array, dict[int, Array]]]:
+    """Yield rough fits of the first parameter, each with the coordinates of any curve."""
     leading, flat = model.sources[0], np.zeros((1, 1))
     if isinstance(leading, Known):
-        yield leading((), rows).value, []
+        yield leading((), rows).value, {}
     elif isinstance(leading, Curve):
-        given = np.array([c.parameter.start for c in model.predictors[: len(leading.names)]])
-        for values in variations(given)[..., None, None]:
-            yield leading([Jet(value) for value in values], rows).value, list(values)
+        for theta in curve_starts(model, rows, pseudo, weights):
+            yield leading([Jet(values[:, None]) for values in theta.T], rows).value, {0: theta}
     elif (design := rows.designs[0]) is None or model.predictors[0].parameter.start is not None:
-        yield flat, []
+        yield flat, {}
     else:
         on_working_scale = leading.link is leading.working
         offset = rows.offsets[0] if on_working_scale and rows.offsets[0] is not None else flat
         fitted = linear(design, least_squares(design, pseudo - offset, weights))
-        yield fitted + offset, []
+        yield fitted + offset, {}
         if not on_working_scale:  # under another link that trend may be out of range
-            yield flat, []
+            yield flat, {}
         if model.family.heavy_tailed and len(design):
             for robust in _robust(design, pseudo - offset, fitted, weights, model.fixed(rows)[1]):
-                yield offset + robust, []
+                yield offset + robust, {}
 
 
 @lru_cache(maxsize=2)
@@ -168,22 +179,37 @@ def _robust(
     return list(trend.reshape(_SUBSETS, count, size)[best, np.arange(count)])
 
 
-def _coordinates(model: Model, rows: Rows, weights: Array | None, start: Start) -> list[Array]:
-    """Each predictor's coordinates that come nearest to giving these working values."""
-    parts = []
-    for source, value in zip(model.sources, start, strict=True):
-        if not isinstance(source, Linked):
-            continue
-        design, offset = rows.designs[source.index], rows.offsets[source.index]
-        target = np.asarray(value)
-        if design is not None:
-            target = source.on_link_scale(np.atleast_2d(target))
-            if not model.predictors[source.index].leading:
-                # Its link may put a start that is on a bound at infinity.
-                target = np.where(np.isinf(target), np.copysign(3, target), target)
-            target = least_squares(design, target if offset is None else target - offset, weights)
-        parts.append(target)
-    return parts
+def coordinates(
+    model: Model,
+    rows: Rows,
+    weights: Array | None,
+    working: Sequence[Array | float],
+    curves: Mapping[int, Array],
+    count: int | None = None,
+    farthest: float = 3,
+) -> Array:
+    """Return (problems, p): the coordinates that come nearest to giving these working values.
+
+    `curves` holds each curve's own coordinates, by its index. A value that a link puts at infinity,
+    as it does a bound, is put at `farthest`.
+    """
+    theta = np.empty((count or model.samples, model.size))
+    for source, value in zip(model.sources, working, strict=True):
+        if isinstance(source, Curve):
+            first = model.spans[source.index].start
+            theta[:, first : first + len(source.names)] = curves[source.index]
+        elif isinstance(source, Linked):
+            design, offset = rows.designs[source.index], rows.offsets[source.index]
+            target = np.atleast_2d(value)
+            if design is not None:
+                target = source.on_link_scale(target)
+                if not model.predictors[source.index].leading:
+                    target = np.where(np.isinf(target), np.copysign(farthest, target), target)
+                target = least_squares(
+                    design, target if offset is None else target - offset, weights
+                )
+            theta[:, model.spans[source.index]] = target
+    return theta
 
 
 def _peaks(model: Model, problems: Problems, sample: Sample, start: Array) -> Array:

@@ -4,7 +4,7 @@ Every number is a float, so that `9^9^9` is infinite at once.
 """
 
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -167,3 +167,16 @@ def _applied(function: Callable[..., Jet], *operands: Jet) -> Jet:
                 slopes = sum(result.gradient.values()) + sum(result.hessian.values())
                 result = jet.where(infinite & ~np.isfinite(slopes), Jet(result.value), result)
     return result
+
+
+def switch_arguments(node: Node) -> Iterator[Node]:
+    """Yield each expression at whose zero this one has a kink or a jump."""
+    match node:
+        case Call("abs", (argument,)):
+            yield argument
+        case Call("pmin" | "pmax", (left, right)):
+            yield Chain(left, (("-", right),))
+        case Chain(left, ((sign, right), *_)) if sign in _COMPARISONS and not level_test(node):
+            yield Chain(left, (("-", right),))
+    for child in children(node):
+        yield from switch_arguments(child)

@@ -7,15 +7,29 @@ import numpy as np
 
 from jackfit.core.families.base import NonRegular
 from jackfit.core.families.custom import Custom
-from jackfit.core.fit.newton import REGULAR
+from jackfit.core.fit.newton import MAX_STEPS
+from jackfit.core.fit.result import REGULAR, Status
 from jackfit.core.formula.frame import number_label
 from jackfit.core.inference.estimates import Estimate
 from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.inference.resampling import Correction
+from jackfit.core.jackknife.influence import principal_axes
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
-from jackfit.core.model.predictors import Curve
-from jackfit.core.numerics.arrays import Mask
+from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.errors import quoted
+
+RIVAL = 2  # another maximum this close in log-likelihood gets a warning
+_SAME_MAXIMUM = 1e-5
+_AT_ITS_END = 1e-2
+_NOT_FOUND = {
+    Status.BAD_START: "the likelihood is not finite at the start or near it. Check the start and"
+    " the expression",
+    Status.STEP_LIMIT: f"the climb was still rising after {MAX_STEPS} steps. Try a start closer to"
+    " the data, or check whether a parameter runs to infinity",
+    Status.STALLED: "the climb stalled where the likelihood is not smooth. Check the start and the"
+    " expression",
+}
 
 
 @dataclass(frozen=True)
@@ -29,16 +43,49 @@ def listed(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + more
 
 
-def no_maximum(model: Model) -> str:
+def no_maximum(a: FittedModel) -> str:
+    """Say why the first sample has no fit, from how its climbs ended."""
+    model, status = a.model, Status(a.fit.best.status[0])
+    curve = model.sources[0]
+    if isinstance(curve, Curve) and status != Status.BAD_START and a.undetermined[0].any():
+        names = listed([quoted(curve.names[k]) for k in np.flatnonzero(a.undetermined[0])])
+        return (
+            f"The curve is flat in {names} at its best fit, so the data do not determine it. That"
+            " happens at a step, with a redundant parameter, and where one runs to infinity. Fix"
+            " its value in the expression, or use a simpler or a smooth curve."
+        )
+    if status != Status.BAD_START and (name := _varying_to_its_end(a)):
+        return (
+            f"The likelihood rises until the {name} of some rows reaches the end of its range,"
+            f" which a {name} with predictors cannot do. Let it be constant instead."
+        )
+    if a.fit.outdone[0]:
+        return (
+            "The likelihood has no highest maximum: from a simpler case of this model, or from"
+            " another start, it keeps rising past every maximum that it has."
+        )
+    if (isinstance(curve, Curve) or isinstance(model.family, Custom)) and status in _NOT_FOUND:
+        return f"No maximum was found: {_NOT_FOUND[status]}."
+    return f"The likelihood has no maximum: {_why_it_rises(model)}."
+
+
+def _varying_to_its_end(a: FittedModel) -> str | None:
+    """Name a parameter with predictors that the highest climb took to one of its bounds."""
+    model = a.model
+    at = model.parameters(a.fit.best.theta, model.rows, derivatives=False)
+    for parameter, working in zip(model.family.parameters, at, strict=True):
+        distance = np.abs(working.value[0, :, None] - parameter.bounds).min()
+        if working.value.shape[1] > 1 and parameter.start is None and distance < _AT_ITS_END:
+            return parameter.name
+    return None
+
+
+def _why_it_rises(model: Model) -> str:
     y, weights = model.data.y[0], model.data.weights
     values, index = np.unique(y, return_inverse=True)
     counts = np.bincount(index, None if weights is None else weights[0])
     commonest = number_label(float(values[counts.argmax()]))
-    if isinstance(model.sources[0], Curve) or isinstance(model.family, Custom):
-        cause = (
-            "no climb from the start, or from near it, settled. Check the start and the expression"
-        )
-    elif (ends := model.data.censoring) and np.isinf(ends.upper - ends.lower).all():
+    if (ends := model.data.censoring) and np.isinf(ends.upper - ends.lower).all():
         cause = "every value is censored on one side, which does not determine the distribution"
     elif model.data.truncation and len(values) > 1:
         cause = (
@@ -59,12 +106,26 @@ def no_maximum(model: Model) -> str:
             "from every start it keeps rising or leaves the parameters' range. The model may fit"
             " some rows exactly, or have too many parameters for them"
         )
-    return f"The likelihood has no maximum: {cause}."
+    return cause
+
+
+def _rival_gaps(a: FittedModel) -> Array:
+    """Return how far below each sample's fit its nearest rival lies; infinity if none is near."""
+    best, gaps = a.fit.best, np.full(a.model.samples, np.inf)
+    for mode in a.fit.modes:
+        gap = best.value - mode.value
+        if (near := (gap > _SAME_MAXIMUM) & (gap < RIVAL)).any():
+            # A point with a flat direction, such as two equal components, is only a smaller model.
+            touching = a.model.constraints.touching(mode.theta)
+            flat = principal_axes(a.model, mode.hessian, touching)[1].any(axis=(1, 2))
+            gaps = np.where(near & ~flat, np.minimum(gaps, gap), gaps)
+    return gaps
 
 
 def uneventful(a: FittedModel) -> Mask:
     """The samples about which there is nothing to say."""
     odd = a.local.flat.any(axis=(1, 2)) | a.model.constraints.touching(a.local.theta).any(axis=1)
+    odd |= np.isfinite(_rival_gaps(a))
     odd |= a.deletions.on_boundary.any(axis=1) | np.isnan(a.deletions.held_out).any(axis=1)
     return np.asarray(
         a.smooth & ~odd & (not any(predictor.aliased for predictor in a.model.predictors))
@@ -87,6 +148,12 @@ def notes(
             yield Note("aliased", f"Dropped and not counted, as other terms determine it: {terms}.")
     on_boundary = list(_boundaries(a, estimates))
     yield from on_boundary
+    if np.isfinite(gap := _rival_gaps(a)[0]):
+        yield Note(
+            "rival_maximum",
+            f"Another maximum is only {gap:.2g} lower in log-likelihood, so slightly different data"
+            " could give quite different estimates. The scores and errors are those of the higher.",
+        )
     lone = (a.local.leverage[0] > 0.999) & np.isnan(a.deletions.held_out[0])
     lone &= np.isfinite(a.deletions.gain[0])
     if lone.any() and not any(note.code == "separation" for note in on_boundary):
@@ -123,19 +190,23 @@ def _boundaries(a: FittedModel, estimates: list[Estimate]) -> Iterator[Note]:
             first = model.family.parameters[0].name
             yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
         return
-    normals = model.constraints.normals[model.constraints.touching(a.local.theta)[0]] != 0
+    if a.fit.best.status[0] == Status.AT_A_KINK:
+        yield Note("boundary", "The maximum is at a kink: the curve bends exactly at a row.")
+        return
+    touched = model.constraints.normals[model.constraints.touching(a.local.theta)[0]]
+    normals = touched != 0
     if (normals.sum(axis=1) > 1).any():
         yield Note(
             "boundary",
             "The maximum is on a boundary: one component is as narrow, beside the widest, as"
             " min_scale_ratio allows. It may only be a chance cluster.",
         )
-    pressed = normals[normals.sum(axis=1) == 1].any(axis=0)
-    for phrase, name in {
-        predictor.parameter.at_bound: predictor.parameter.name
-        for predictor in model.predictors
-        if pressed[predictor.span].any()
-    }.items():
+    sides, phrases = touched[normals.sum(axis=1) == 1].sum(axis=0), {}
+    for predictor in model.predictors:
+        if side := sides[predictor.span].sum():
+            parameter = predictor.parameter
+            phrases[(side < 0 and parameter.at_upper_bound) or parameter.at_bound] = parameter.name
+    for phrase, name in phrases.items():
         yield Note("boundary", f"The maximum is on a boundary: {name} {phrase}.")
     if a.local.flat.any():
         endless = [
@@ -169,7 +240,7 @@ def _missing_scores(
     gain, held_out = a.deletions.gain[0], a.deletions.held_out[0]
     if not np.isfinite(gain).all():
         cause = f"the likelihood has no maximum without {_units(a, ~np.isfinite(gain))}"
-        yield from explain(["jic", "ajic", "bjic", "cv1", "jic2"], cause)
+        yield from explain(["jic", "ajic", "bjic", "gjic", "cv1", "jic2"], cause)
     if np.isinf(held_out).any():
         cause = f"{_units(a, np.isinf(held_out))} is impossible under the fit to the rest"
         yield from explain(["cv1"], cause)

@@ -110,6 +110,17 @@ class Distribution:
             )
         return _UNDO[self.transform](own + self.origin)
 
+    def smooth_quantile(self, share: Array) -> Array:
+        """Return the quantile, and for a count its interpolation between whole numbers.
+
+        A count's own quantile moves in steps, so most deletions would not move it at all.
+        """
+        quantile = self.quantile(share)
+        if not self.family.support.discrete:
+            return quantile
+        before, upto = (np.exp(self.log_share(y, upper=False)) for y in (quantile - 1, quantile))
+        return np.asarray(quantile - (upto - share) / (upto - before))
+
     def mean(self) -> Array:
         """NaN where there is none."""
         if self.window is None and self.transform is None and self.family.has_mean:

@@ -11,6 +11,7 @@ from jackfit.core.families.base import Family
 from jackfit.core.families.mixture import WEIGHT, Mixture
 from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.inference.fitted import FittedModel
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import LinearPredictor, Linked
 from jackfit.core.numerics import jet
@@ -119,6 +120,12 @@ class _Report:
             for edge in set(deletions.regime[0].tolist()):
                 own = _reported(on_edge(model, edge), deletions.theta[0])[0]
                 self.deleted = np.where(deletions.regime == edge, own, self.deleted)
+        if isinstance(curve := model.sources[0], Curve) and curve.anchors:
+            self.theta, jacobian = model.unanchored(self.theta)
+            self.deleted = model.unanchored(self.deleted[0].T)[0].T[None]
+            self.axes, self.flat, self.loose = (
+                jacobian @ directions for directions in (self.axes, self.flat, self.loose)
+            )
         self.determined = not (self.flat.any() or self.loose.any())
         self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
 

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from jackfit.core.families.custom import Custom
+from jackfit.core.fit.anchoring import anchored
+from jackfit.core.fit.curves import flat_parameters
 from jackfit.core.fit.maximise import Fit, fit
-from jackfit.core.fit.newton import REGULAR
 from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.fit.result import REGULAR, Status
+from jackfit.core.fit.search import SAME_VALUE
 from jackfit.core.fit.starts import starts
 from jackfit.core.jackknife.deletions import delete_each
 from jackfit.core.jackknife.identifiability import lone_directions
@@ -19,6 +22,8 @@ from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import Array, Mask
 
 _RESTARTS = 3
+_AHEAD = 1e-6  # in log-likelihood, beyond the error of a climb
+_CLEARLY_AHEAD = 1e-3  # summed over the units, beyond the error of a supremum
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class FittedModel:
 
     @cached_property
     def smooth(self) -> Mask:
-        return np.asarray(self.fit.best.found & (self.fit.best.regime == REGULAR))
+        best = self.fit.best
+        return np.asarray(best.found & (best.regime == REGULAR) & (best.status != Status.AT_A_KINK))
 
     @cached_property
     def local(self) -> Influence:
@@ -38,13 +44,18 @@ class FittedModel:
     @cached_property
     def fitted(self) -> Mask:
         """Which samples have a maximum. A spread that slides to zero at no cost is not one."""
-        fitted = self.fit.best.found
+        fitted = self.fit.best.found & ~self.undetermined.any(axis=1)
         if self.local.flat.any() and not self.model.family.support.discrete:
             for predictor in self.model.predictors:
                 if abs(predictor.parameter.spread_power) == 1 and not self.model.component:
                     sliding = np.abs(self.local.flat[:, predictor.span]).max(axis=(1, 2)) > 0.1
                     fitted = fitted & ~(sliding & self.smooth)
         return fitted
+
+    @cached_property
+    def undetermined(self) -> Mask:
+        """Mark (samples, k): the parameters of a curve that can move while it stays as it is."""
+        return flat_parameters(self.model, self.fit.best.theta)
 
     @cached_property
     def pointwise(self) -> Array:
@@ -66,7 +77,9 @@ class FittedModel:
 
     @cached_property
     def deletions(self) -> Deletions:
-        deletions = delete_each(self.model, self.fit, self.local, self.pointwise, self.tolerance)
+        deletions = delete_each(
+            self.model, self.fit.best, self.local, self.pointwise, self.tolerance
+        )
         for sample, unit, direction in self.lone:
             deletions.held_out[sample, unit] = np.nan
             deletions.loose[sample] += np.outer(direction, direction)
@@ -76,34 +89,33 @@ class FittedModel:
                 deletions.held_out[sample, row] = np.nan
         return deletions
 
-    def overtaking(self) -> Array | None:
-        """For each sample, a deletion's estimate that beats the fit on all the data, or NaN."""
+    @cached_property
+    def leads(self) -> Array:
+        """Return (samples, units): how far a deletion's estimate beats the fit on all rows."""
         deletions = self.deletions
         lead = deletions.gain + deletions.held_out - self.pointwise
-        ahead = (
-            (lead > 1e-6)
-            & self.fitted[:, None]
-            & deletions.refitted
-            & (deletions.regime == REGULAR)
-        )
-        if not ahead.any():
-            return None
-        unit = np.where(ahead, lead, 0).argmax(axis=1)
-        theta = deletions.theta[np.arange(len(unit)), :, unit]
-        return np.where(ahead.any(axis=1, keepdims=True), theta, np.nan)
+        return np.where((lead > 0) & self.fitted[:, None] & deletions.refitted, lead, 0)
 
 
 def assess(model: Model, tolerance: float, deleting: bool = True) -> FittedModel:
-    assessment = FittedModel(model, fit(model), tolerance)
+    """Fit the model. If a deletion finds a higher point, fit again from there, or else fail."""
+    found = fit(model)
+    if straighter := anchored(model, found.best):
+        model, start = straighter
+        found = fit(model, start)
+    fitted = FittedModel(model, found, tolerance)
+    if not deleting:
+        return fitted
     for _ in range(_RESTARTS):
-        if not deleting or (better := assessment.overtaking()) is None:
-            break
-        better = np.where(np.isnan(better), assessment.fit.best.theta, better)
-        again = fit(model, better)
-        if not (again.best.value > assessment.fit.best.value + 1e-7).any():
+        if not (ahead := fitted.leads.max(axis=1) > _AHEAD).any():
+            return fitted
+        theta = fitted.deletions.theta[model.whole.sample, :, fitted.leads.argmax(axis=1)]
+        again = fit(model, np.where(ahead[:, None], theta, fitted.fit.best.theta))
+        if not (again.best.value > fitted.fit.best.value + SAME_VALUE).any():
             break  # it led to no maximum
-        assessment = FittedModel(model, again, tolerance)
-    return assessment
+        fitted = FittedModel(model, again, tolerance)
+    outdone = fitted.leads @ model.data.frequencies > _CLEARLY_AHEAD
+    return FittedModel(model, fitted.fit.without(outdone), tolerance) if outdone.any() else fitted
 
 
 def check_density(a: FittedModel) -> None:

@@ -20,7 +20,7 @@ from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.numerics.jet import Jet
 
 _EXACT = 2_000  # deletions times rows that are evaluated in full
-_NEGLIGIBLE = 1e-4  # of weight, in an average
+NEGLIGIBLE = 1e-4  # of weight, in an average
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
     )
     centre, edge = a.fit.best.theta[:1], a.fit.best.regime[:1]
 
-    def at(theta: Array, edges: Indices) -> Array:
+    def at(theta: Array, edges: Indices, smooth: bool = True) -> Array:
         values = np.empty(
             (len(theta), 1 + len(question.quantiles) + len(question.exceedances), rows.count)
         )
@@ -98,7 +98,8 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
                     on_edge(a.model, own), theta[index[part]], rows, candidate.transform
                 )
                 asked = [found.mean()]
-                asked += [found.quantile(np.full((1, 1), share)) for share in question.quantiles]
+                quantile = found.smooth_quantile if smooth else found.quantile
+                asked += [quantile(np.full((1, 1), share)) for share in question.quantiles]
                 asked += [
                     found.exceedance(np.full((1, 1), level)) for level in question.exceedances
                 ]
@@ -107,12 +108,14 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
                     values[index[part], k] = np.where(valid, value, np.nan)
         return values
 
-    estimates = at(centre, edge)[0]
-    free = _runs_off(a, question, at, estimates)
+    estimates = at(centre, edge, smooth=False)[0]
+    smoothed = at(centre, edge)[0] if a.model.family.support.discrete else estimates.copy()
+    free = _runs_off(a, question, at, smoothed)
     free |= _unlike_the_data(a.model, candidate, question, rows)
     estimates[free], notes = np.nan, tuple(_undetermined(np.flatnonzero(free.any(axis=0))))
     if not np.isfinite(deletions.gain[0]).all():
-        return Predictions(estimates, estimates * np.nan, notes)
+        cause = "The predictions have no standard errors, since a deletion has no maximum."
+        return Predictions(estimates, estimates * np.nan, (*notes, Note("no_std_error", cause)))
     # The deletions that move most are evaluated. The rest move so little that a line will do.
     shifts = deletions.theta[0] - centre.T
     spread = np.sqrt(np.square(shifts) @ frequencies / frequencies.sum())[:, None] + 1e-300
@@ -120,7 +123,7 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
         -np.square(shifts / spread).sum(axis=0) - 1e300 * (deletions.regime[0] != edge)
     )
     exact, rest = np.split(order, [max(_EXACT // rows.count, 20)])
-    change = at(deletions.theta[0].T[exact], deletions.regime[0, exact]) - estimates
+    change = at(deletions.theta[0].T[exact], deletions.regime[0, exact]) - smoothed
     first, second = (np.tensordot(frequencies[exact], c, 1) for c in (change, change * change))
     if len(rest) and a.model.size:
         scaled, count = shifts[:, rest] / spread, frequencies[rest].sum()
@@ -135,7 +138,13 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
         second += count * np.square(slopes).sum(axis=0)
     total = frequencies.sum()
     variance = np.maximum(second - first * first / total, 0) * (1 - 1 / total)
-    return Predictions(estimates, np.sqrt(variance), notes)
+    if (np.isfinite(estimates) & ~np.isfinite(variance)).any():
+        cause = (
+            "A prediction has no standard error, since without some row it is infinite or does not"
+            " exist. The data barely determine it."
+        )
+        notes = (*notes, Note("no_std_error", cause))
+    return Predictions(estimates, np.sqrt(variance) + 0 * estimates, notes)
 
 
 def _runs_off(
@@ -146,7 +155,8 @@ def _runs_off(
     flat = flat[flat.any(axis=1) & a.smooth[0]] / np.sqrt(a.model.data.n)
     moved = at(a.fit.best.theta[:1] + flat, a.fit.best.regime[:1].repeat(len(flat)))
     is_probability = np.arange(len(estimates)) > len(question.quantiles)
-    unit = np.where(is_probability, 1, np.ptp(a.model.data.y))[:, None]
+    extent = max(np.ptp(a.model.data.y), a.model.family.support.discrete)
+    unit = np.where(is_probability, 1, extent)[:, None]
     return np.asarray((np.abs(moved - estimates) > 1e-6 * unit).any(axis=0))
 
 
@@ -184,7 +194,7 @@ def averaged(each: list[Predictions], weights: Array) -> Predictions:
     own = np.nan_to_num(weights)[:, None, None]
 
     def mean(values: Array) -> Array:
-        counted = np.isfinite(values) | (own > _NEGLIGIBLE)
+        counted = np.isfinite(values) | (own > NEGLIGIBLE)
         return np.asarray(
             np.where(counted, own * values, 0).sum(axis=0) / (own * counted).sum(axis=0)
         )

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import NonRegular
-from jackfit.core.fit.maximise import refit, search
-from jackfit.core.fit.newton import Maxima
-from jackfit.core.fit.nonregular import on_edge, try_edges
+from jackfit.core.fit.follow import follow, search_afresh
+from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.fit.result import Maxima
 from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 
 INNER_RESAMPLES = 4
-_RIVAL = 25  # a mode further below than this is not tried
 _CELLS = 32 * BLOCK
 
 
@@ -34,26 +32,11 @@ class Correction:
 
 
 def reestimate(a: FittedModel, problems: Problems, guess: Array) -> Maxima:
-    """The highest maximum from any mode of the fit that could overtake, or on an edge."""
-    model, best = a.model, a.fit.best
-    maxima = Maxima.none(len(problems), model.size)
-    for rank, mode in enumerate(a.fit.modes):
-        near = np.flatnonzero((mode.value > best.value - _RIVAL)[problems.sample])
-        if len(near):
-            centre = mode.theta[problems.sample[near]]
-            guessed = (a.smooth[problems.sample[near]] & (rank == 0))[:, None]
-            found = refit(
-                model,
-                problems[near],
-                model.constraints.snapped(np.where(guessed, guess[near], centre)),
-                centre,
-            )
-            maxima.improve(near, found)
-    if not isinstance(model.family, NonRegular):
-        stuck = ~a.smooth | (a.local.flat.any(axis=(1, 2)) & (len(model.family.parameters) > 1))
-        search(model, problems, maxima, np.flatnonzero((stuck & a.fitted)[problems.sample]))
-    if model.edges:
-        try_edges(model, problems, maxima)
+    """Return the maximum of each resample that continues the fit's own."""
+    maxima = follow(a.model, problems, a.fit.best, guess)
+    if a.model.can_return:
+        at_infinity = a.smooth & a.fitted & a.local.flat.any(axis=(1, 2))
+        search_afresh(a.model, problems, maxima, np.flatnonzero(at_infinity[problems.sample]))
     return maxima
 
 

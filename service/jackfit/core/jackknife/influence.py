@@ -12,6 +12,7 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.products import dot
 
 _FLAT = 1e-7
+_CURVE_FLAT = 1e-11
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Arr
     diagonal = np.abs(information.reshape(len(hessian), -1)[:, :: size + 1])
     typical = (np.add.reduceat(diagonal, firsts, axis=1) / (n * widths)).repeat(widths, axis=1)
     excess = np.where(model.constraints.in_units, typical, np.maximum(typical / 1e4, 1))
+    # A curve's parameters can be all but collinear and still be determined, as two decay rates are.
+    excess[:, : model.curve_size] *= _CURVE_FLAT / _FLAT
     unit = np.where(excess > 0, excess, 1) ** -0.5
     values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
     vectors = vectors * unit[:, :, None]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from jackfit.core.fit.maximise import refit
-from jackfit.core.fit.newton import PRECISION, REGULAR, UNDETERMINED, Maxima, maximise
+from jackfit.core.fit.follow import from_regular
+from jackfit.core.fit.newton import PRECISION, maximise
 from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.fit.result import REGULAR, Maxima, Status
 from jackfit.core.jackknife.influence import Influence, principal_axes
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.model.independent import Model
@@ -27,19 +28,24 @@ def refit_units(
         shift = start - centre
         near = np.abs(np.vecdot((shift[:, None] @ local.state.hessian[samples])[:, 0], shift)) < 1
         start = model.constraints.snapped(np.where(near[:, None], start, centre))
-        maxima = refit(model, problems, start, centre, precision)
+        maxima = from_regular(model, problems, start, centre, precision)
         rest = local.state.value[samples] - local.pointwise[samples, units]
         record(model, problems, maxima, rest, out)
         # A unit that the rest predict very badly magnifies the last digits of their fit.
         loss = local.pointwise[samples, units] - out.held_out[samples, units]
-        if len(steep := np.flatnonzero(maxima.found & (loss > 100) & np.isfinite(loss))):
+        if len(
+            steep := np.flatnonzero(
+                maxima.found & (maxima.regime == REGULAR) & (loss > 100) & np.isfinite(loss)
+            )
+        ):
             closer = maximise(model, problems[steep], maxima.theta[steep], precision)
             maxima.theta[steep[closer.found]] = closer.theta[closer.found]
             record(model, problems[steep], maxima[steep], rest[steep], out)
         _sharpen_gains(model, local, samples, units, out)
         doubtful = (maxima.steps > _SLOW) | (local.leverage[samples, units] > 0.99)
         doubtful |= loss > 20
-        if (doubtful := doubtful & maxima.found).any():
+        doubtful &= maxima.found & (maxima.regime == REGULAR) & (maxima.status != Status.AT_A_KINK)
+        if doubtful.any():
             _mark_unpredictable(model, problems[doubtful], maxima[doubtful], local, out)
 
 
@@ -72,10 +78,12 @@ def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: D
         )
     out.gain[samples, units] = maxima.value - rest
     out.held_out[samples, units] = np.where(np.isnan(held_out), -np.inf, held_out)
-    if (undetermined := maxima.steps == UNDETERMINED).any():
+    if (undetermined := maxima.status == Status.UNIDENTIFIED).any():
         out.held_out[samples[undetermined], units[undetermined]] = np.nan
     out.theta[samples, :, units], out.regime[samples, units] = maxima.theta, maxima.regime
-    out.refitted[samples, units] = (maxima.steps != 0) | (maxima.regime == REGULAR)
+    out.refitted[samples, units] = (maxima.status != Status.CLOSED_FORM) | (
+        maxima.regime == REGULAR
+    )
     touching = model.constraints.touching(maxima.theta).any(axis=1)
     out.on_boundary[samples, units] = maxima.found & (touching | (maxima.regime != REGULAR))
 

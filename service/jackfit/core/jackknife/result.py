@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.fit.newton import REGULAR
+from jackfit.core.fit.result import REGULAR
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 

@@ -37,6 +37,8 @@ def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, 
 
 def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate] = ()) -> Model:
     """With `siblings`, the one sample is repeated, each time with another's formula."""
+    if (threshold := censoring.least_visible(data, candidate.transform)) is not None:
+        candidate = replace(candidate, family=candidate.family.above(threshold))
     family, parts = candidate.family, Parts(data, siblings)
     for parameter in family.parameters:
         parts.add(candidate, parameter)
@@ -69,18 +71,41 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     family, edges = _edges(family, parts, fixed)
     walls = [edge.shape for edge in edges if isinstance(edge, NonRegular) and edge is not family]
     unitless = not isinstance(leading, Linked) or leading.link.low == 0
-    constraints = constraints_of(
-        parts.predictors, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
+    size = parts.predictors[-1].span.stop if parts.predictors else 0
+    predictors = tuple(
+        replace(p, parameter=family.narrowed(p.parameter, data.n, size)) for p in parts.predictors
     )
-    sources, predictors = tuple(parts.sources), tuple(parts.predictors)
+    constraints = constraints_of(
+        predictors, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
+    )
     model = Model(
-        family, sources, predictors, rows, constraints, data, origin, seen.jacobian, edges
+        family,
+        tuple(parts.sources),
+        predictors,
+        rows,
+        constraints,
+        data,
+        origin,
+        seen.jacobian,
+        edges,
     )
     if candidate.components > 1:
         model = _mixed(model, candidate.components, candidate.min_scale_ratio)
     if data.n <= model.size:
         raise Unfittable(f"Too few rows: {data.n} for {model.size} parameters.")
-    return model
+    return replace(model, nested=tuple(_nested(candidate, model, siblings)))
+
+
+def _nested(candidate: Candidate, model: Model, siblings: Sequence[Candidate]) -> Iterator[Model]:
+    """Yield the model with a component fewer, and those with one varying parameter constant."""
+    if candidate.components > 1:
+        yield build(replace(candidate, components=candidate.components - 1), model.data)
+    for predictor in (model.component or model).predictors:
+        name = predictor.parameter.name
+        varies = predictor.terms is not None and not predictor.leading
+        if varies and predictor.has_intercept and not candidate.formulas[name].offsets:
+            formulas = {key: value for key, value in candidate.formulas.items() if key != name}
+            yield build(replace(candidate, formulas=formulas), model.data, siblings)
 
 
 def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Family, ...]]:

@@ -1,7 +1,7 @@
 """A candidate as the caller described it."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from jackfit.core.families.ridge import Ridge
 from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.syntax import Node
 from jackfit.core.model.data import Observations
-from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.links import Link
 
 
@@ -46,11 +46,26 @@ class Candidate:
         special = (
             family.edges or isinstance(family, NonRegular | Ridge | Custom) or self.components > 1
         )
-        if special or not (formula.terms and formula.intercept):
+        # Where there may be several maxima, the one that is found must not depend on the batch.
+        if special or family.heavy_tailed or not (formula.terms and formula.intercept):
             return None
         varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
         rest = formula.offsets, varying, tuple(self.fixed.items())
         return family.name, self.link, self.transform, *rest
+
+    def own_rows(self, data: Observations) -> tuple[Observations, Indices | slice]:
+        """Return the data as they would be with no other candidate, and where each unit went.
+
+        Which rows are merged, and their order, can decide a search or a resample.
+        """
+        names = {name for name, _ in self.columns()}
+        if names == data.frame.keys():
+            return data, slice(None)
+        alone = replace(data, frame={name: data.frame[name] for name in sorted(names)})
+        condensed, units = alone.condensed()
+        if condensed is alone:
+            return data, slice(None)
+        return condensed, slice(None) if data.groups else units
 
     def is_column(self, parameter: Parameter) -> bool:
         return isinstance(self.family, Custom) and parameter.start is None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import Family, NonRegular, Support
+from jackfit.core.families.base import REAL, Family, NonRegular, Support
 from jackfit.core.families.mixture import Mixture
 from jackfit.core.model.data import Bounds, Observations
 from jackfit.core.model.rows import Rows
@@ -52,6 +52,14 @@ def modelled(
     return Bounds(np.where(below, -np.inf, lower), np.where(upper >= support.upper, np.inf, upper))
 
 
+def least_visible(data: Observations, transform: str | None) -> float | None:
+    """Return the least lower bound of truncation, on the modelled scale, if every row has one."""
+    if data.truncation is None:
+        return None
+    least = float(modelled(data.truncation, data.resolution, transform, REAL).lower.min())
+    return least if np.isfinite(least) else None
+
+
 @dataclass(frozen=True)
 class Response:
     """The response as one candidate sees it."""
@@ -67,6 +75,8 @@ def response(data: Observations, transform: str | None, support: Support) -> Res
     y, jacobian = transformed(data.y, transform)
     step = data.resolution
     window = data.truncation and modelled(data.truncation, step, transform, support)
+    if window and np.isinf(window).all():  # it hides nothing that the family could give
+        window = None
     rounded = step is not None and not (support.discrete and step <= 1)
     if not rounded and data.censoring is None:
         return Response(y, jacobian, None, window, np.zeros((1, 1), dtype=bool))

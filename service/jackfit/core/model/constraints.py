@@ -8,7 +8,7 @@ from math import isfinite
 import numpy as np
 
 from jackfit.core.model.predictors import LinearPredictor
-from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 TOUCHING = 1e-12
 
@@ -29,6 +29,17 @@ class Constraints:
 
     def touching(self, theta: Array) -> Mask:
         return self.slack(theta) <= TOUCHING
+
+    def inside(self, theta: Array, margin: float) -> Array:
+        """Move theta off the constraints that it touches, by this margin."""
+        return np.asarray(theta + margin * (self.touching(theta) @ self.normals))
+
+    def at_an_edge(self, theta: Array, samples: Indices) -> Mask:
+        """Mark the points that have passed the limit at which an edge takes over."""
+        shapes = self.normals[self.approach < 1]
+        rising, falling = (shapes < 0).any(axis=0), (shapes > 0).any(axis=0)
+        past = rising & (theta >= self.upper[samples]) | falling & (theta <= self.lower[samples])
+        return np.asarray(past.any(axis=1))
 
     def duals(self, held: Mask) -> Array:
         """(problems, p, constraints): the pseudo-inverse of each problem's held normals."""
@@ -107,7 +118,8 @@ def constraints_of(
     for predictor in predictors:
         parameter, k = predictor.parameter, predictor.span.start
         own = parameter.start is not None and predictor.terms is None  # on the caller's own scale
-        in_units[predictor.span] = own or (predictor.leading and not unitless)
+        scaleless = own or np.isinf(parameter.reach)
+        in_units[predictor.span] = scaleless or (predictor.leading and not unitless)
         reach[:, predictor.span] = parameter.reach if own or parameter.start is None else 1.5
         if predictor.leading and not unitless and not own:
             reach[:, predictor.span] = np.inf

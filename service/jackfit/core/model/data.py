@@ -91,7 +91,8 @@ class Observations:
 
         Also returns where each of the present rows went.
         """
-        columns = [c.codes if isinstance(c, Factor) else c for c in self.frame.values()]
+        ordered = [self.frame[name] for name in sorted(self.frame)]
+        columns = [c.codes if isinstance(c, Factor) else c for c in ordered]
         keys = [
             key[0] for key in (*columns, *(self.censoring or ()), *(self.truncation or ()), self.y)
         ]
@@ -103,7 +104,9 @@ class Observations:
             spread
         ):
             return self, np.arange(count)
-        order = (mixed := _mixed(keys)).argsort(kind="stable")
+        # The response comes first, so that candidates with different columns share resamples.
+        mixed = _mixed(keys)
+        order = np.lexsort([mixed, keys[-1]]) if len(keys) > 1 else mixed.argsort(kind="stable")
         fresh = np.r_[True, np.diff(mixed[order]) != 0]
         if len(tied := np.flatnonzero(~fresh)):
             fresh[tied] = np.any([key[order[tied]] != key[order[tied - 1]] for key in keys], axis=0)
@@ -112,7 +115,8 @@ class Observations:
         if fresh.all():
             return self.of_rows(order), units
         weights = np.bincount(units, self.frequencies).astype(np.float64)
-        return replace(self.of_rows(order[fresh]), weights=weights[None]), units
+        firsts = np.minimum.reduceat(self.row_numbers[order], np.flatnonzero(fresh))
+        return replace(self.of_rows(order[fresh]), weights=weights[None], row_numbers=firsts), units
 
 
 _SORTED = 2000  # beyond this many rows, sorting pays only where it merges

@@ -11,6 +11,7 @@ import numpy as np
 from jackfit.core.families.base import Family, Fixed
 from jackfit.core.model import censoring
 from jackfit.core.model.constraints import Constraints
+from jackfit.core.model.curve import Curve, variables
 from jackfit.core.model.data import Observations
 from jackfit.core.model.predictors import LinearPredictor, Linked, Source, fixed_values, padding_of
 from jackfit.core.model.rows import Problems, Rows
@@ -48,6 +49,7 @@ class Model:
     edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
     softness: float = 0
     component: "Model | None" = None  # of a mixture, alone
+    nested: tuple["Model", ...] = ()  # smaller models, below whose fits this one's may not lie
 
     @property
     def size(self) -> int:
@@ -63,6 +65,22 @@ class Model:
     def n_parameters(self) -> Array | float:
         """`size` less any padding, which is of each sample."""
         return self.size if self.padding is None else self.size - self.padding.sum(1, float)
+
+    @property
+    def curve_size(self) -> int:
+        """Return the number of a curve's own coordinates, which come first."""
+        return len(self.sources[0].names) if isinstance(self.sources[0], Curve) else 0
+
+    @property
+    def has_kinks(self) -> bool:
+        """Say whether a parameter of a curve moves a kink, which no polynomial can follow."""
+        leading = self.sources[0]
+        return isinstance(leading, Curve) and bool(leading.kinked(self.rows).any())
+
+    @property
+    def can_return(self) -> bool:
+        """Say whether other weights can bring a supremum at infinity back to a finite maximum."""
+        return len(self.family.parameters) > 1 and self.component is None
 
     @property
     def samples(self) -> int:
@@ -88,6 +106,37 @@ class Model:
         """The family's, if its last parameter is the last coordinate."""
         free = isinstance(self.sources[-1], Linked) and self.rows.designs[-1] is None
         return self.family.plateau if free else 0.0
+
+    def coordinate_of(self, name: str) -> int | None:
+        """Return the coordinate of a family's parameter, if it is an estimated constant."""
+        for parameter, source in zip(self.family.parameters, self.sources, strict=True):
+            if parameter.name == name and isinstance(source, Linked):
+                constant = self.rows.designs[source.index] is None
+                return self.spans[source.index].start if constant else None
+        return None
+
+    @cached_property
+    def special_cases(self) -> list[tuple[int, float]]:
+        """Return the coordinate and the value that make each of the family's special cases."""
+        cases = [(self.coordinate_of(c.parameter), c.value) for c in self.family.special_cases]
+        return [(coordinate, value) for coordinate, value in cases if coordinate is not None]
+
+    @property
+    def trial_shapes(self) -> tuple[float, ...]:
+        """Return the family's trial shapes, if the shape is the last coordinate."""
+        free = self.coordinate_of(self.family.parameters[-1].name) is not None
+        return self.family.trial_shapes if free else ()
+
+    def unanchored(self, theta: Array) -> tuple[Array, Array]:
+        """Return (points, p) in a curve's own parameters, and the first point's Jacobian."""
+        curve, jacobian = self.sources[0], np.eye(self.size)
+        if isinstance(curve, Curve) and curve.anchors:
+            given, theta = curve.parameters(variables(theta[:, : self.curve_size])), theta.copy()
+            for k, parameter in enumerate(given):
+                theta[:, k] = parameter.value[:, 0]
+                for m, slope in parameter.gradient.items():
+                    jacobian[k, m] = np.ravel(slope)[0]
+        return theta, jacobian
 
     def fixed(self, rows: Rows) -> Fixed:
         return fixed_values(self.sources, rows)
@@ -133,7 +182,12 @@ class Model:
         return state.value, state.gradient
 
     def padded(self, state: State, problems: Problems) -> State:
-        """A coordinate that stands for nothing stays put, given the first one's curvature."""
+        """Keep the held directions, and the coordinates that stand for nothing, from moving."""
+        if (held := problems.held) is not None:
+            free = np.eye(self.size) - held
+            stiffness = np.abs(np.trace(state.hessian, axis1=1, axis2=2))[:, None, None]
+            state.gradient[:] = (free @ state.gradient[..., None])[..., 0]
+            state.hessian[:] = free @ state.hessian @ free - stiffness * held
         if self.padding is not None:
             which, k = np.nonzero(self.padding[problems.sample])
             state.hessian[which, k, k] = -np.abs(state.hessian[which, 0, 0])

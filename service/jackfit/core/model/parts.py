@@ -9,8 +9,9 @@ from jackfit.core.families.base import Parameter
 from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.frame import Factor
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.data import Observations
-from jackfit.core.model.predictors import Curve, Known, LinearPredictor, Linked, Source, padding_of
+from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, padding_of
 from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet

@@ -4,15 +4,13 @@ The estimated coordinates fall into linear predictors, each of which gives one n
 A constant is the simplest. A row's log-density is a function of its predictors alone.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from jackfit.core.families.base import Fixed, Parameter
-from jackfit.core.formula.expressions import evaluate
-from jackfit.core.formula.frame import Factor
-from jackfit.core.formula.syntax import Node
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.rows import Rows
 from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.core.numerics.jet import Jet
@@ -64,27 +62,6 @@ class Linked:
         if self.link is self.working:
             return working
         return self.link.forward(self.working.natural(working))
-
-
-@dataclass(frozen=True)
-class Curve:
-    """An expression in columns and in parameters, each of which is a constant."""
-
-    index: int  # of the first of their linear predictors
-    expression: Node
-    names: tuple[str, ...]
-    columns: Mapping[str, tuple[str, ...] | None]  # with their levels, if they hold words
-    working: Link
-
-    def __call__(self, predictors: Sequence[Jet], rows: Rows) -> Jet:
-        values: dict[str, Jet | Array | Factor] = {
-            name: Factor(rows.columns[name].astype(np.intp), levels)
-            if levels
-            else rows.columns[name]
-            for name, levels in self.columns.items()
-        }
-        values.update(zip(self.names, predictors[self.index :], strict=False))
-        return self.working.lifted(evaluate(self.expression, values))
 
 
 Source = Known | Linked | Curve

@@ -57,6 +57,7 @@ class Problems:
     sample: Indices  # (problems,)
     left_out: Indices | None = None  # (problems, units): one copy of each row, or each whole group
     weights: Array | None = None  # (problems, rows), in place of the rows' own
+    held: Array | None = None  # (problems, p, p): projects onto directions in which none may move
 
     def __len__(self) -> int:
         return len(self.sample)
@@ -66,6 +67,7 @@ class Problems:
             self.sample[index],
             None if self.left_out is None else self.left_out[index],
             None if self.weights is None else self.weights[index],
+            None if self.held is None else self.held[index],
         )
 
     @property

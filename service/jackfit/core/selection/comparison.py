@@ -14,6 +14,7 @@ from jackfit.core.selection.criteria import CRITERIA, winners
 from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import quoted
 
+_FEW_GROUPS = 15
 _DECISIVE = 6  # in 2 d_i, between two candidates
 
 
@@ -116,14 +117,26 @@ class Comparison:
         order: list[int] = np.lexsort((self.ranks, self.sizes, deltas, later)).tolist()
         return order
 
-    def notes(self) -> Iterator[Note]:
-        scores = self.totals[:, self.chosen_by]
+    def notes(self, failed: list[str]) -> Iterator[Note]:
+        """Yield what may mislead about the choice. `failed` names the candidates without a fit."""
+        scores, causes = self.totals[:, self.chosen_by], []
+        if failed:
+            causes.append(f"{listed([quoted(name) for name in failed])} failed")
         if unscored := [
             quoted(self.outcomes[k].candidate.name) for k in np.flatnonzero(np.isnan(scores))
         ]:
+            causes.append(f"{listed(unscored)} got no {self.select_by} score")
+        if causes:
             yield Note(
-                "left_out_of_choice",
-                f"Left out of the choice, with no {self.select_by} score: {listed(unscored)}.",
+                "failed_candidates",
+                f"The choice was made among fewer candidates: {', and '.join(causes)}. Each says"
+                " why, and any of them might describe the data better than the winner.",
+            )
+        if self.data.groups and (count := len(self.data.groups.levels)) < _FEW_GROUPS:
+            yield Note(
+                "few_groups",
+                f"With only {count} groups no criterion is sure: a predictor that varies between"
+                " groups is often chosen by chance.",
             )
         if (winner := self.selected) is None:
             yield Note("no_choice", f"No candidate has a {self.select_by} score.")
@@ -137,6 +150,11 @@ class Comparison:
                 " not probabilities of being right, and between nested models a delta's"
                 " standard error is too small.",
             )
+        yield from (
+            Note(note.code, f"For the winner, {quoted(winner.candidate.name)}: {note.message}")
+            for note in winner.notes
+            if note.code == "rival_maximum"
+        )
         if CRITERIA[self.select_by].deletes:
             for note in winner.notes:
                 if note.code in ("separation", "rests_on_one_row"):

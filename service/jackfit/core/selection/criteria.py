@@ -37,6 +37,15 @@ def held_out(a: FittedModel) -> Array:
     return np.where(np.isfinite(a.deletions.gain), scores, np.nan)
 
 
+def group_jackknife(a: FittedModel) -> Array:
+    """Charge log n for each effective parameter, of which there are max(p, 2 sum d)."""
+    data, effective = a.model.data, 2 * a.deletions.gain
+    counted = np.reshape(a.model.n_parameters, (-1, 1))
+    floored = (effective @ data.frequencies)[:, None] < counted
+    shares = np.where(floored & np.isfinite(effective), counted / data.frequencies.sum(), effective)
+    return deviance(a) + shares * log(data.n)
+
+
 def takeuchi(a: FittedModel) -> Array:
     return np.where(a.smooth[:, None], deviance(a) + 2 * a.local.pull, np.nan)
 
@@ -53,11 +62,12 @@ class Criterion:
 
     @property
     def default(self) -> bool:
-        return self.correction is None
+        """Say whether it is computed unasked. With groups, gjic is too."""
+        return self.correction is None and self.contributions is not group_jackknife
 
     @property
     def deletes(self) -> bool:
-        return self.contributions in (jackknife, held_out)
+        return self.contributions in (jackknife, group_jackknife, held_out)
 
 
 def _corrected(n: int, p: _Count) -> _Count:
@@ -72,6 +82,7 @@ _ALL = (
     Criterion("jic", "Jackknife information criterion", "-2J", jackknife),
     Criterion("ajic", "JIC with Akaike's penalty", "-2J + 2p", jackknife, lambda n, p: 2 * p),
     Criterion("bjic", "JIC with Schwarz's penalty", "-2J + p log n", jackknife, _schwarz),
+    Criterion("gjic", "JIC for grouped rows", "-2L + max(p, 2 sum d_g) log n", group_jackknife),
     Criterion("aic", "Akaike's criterion", "-2L + 2p", deviance, lambda n, p: 2 * p),
     Criterion("aicc", "Corrected AIC", "-2L + 2pn / (n - p - 1)", deviance, _corrected),
     Criterion("bic", "Bayesian information criterion", "-2L + p log n", deviance, _schwarz),
@@ -102,6 +113,11 @@ _ALL = (
     ),
 )
 CRITERIA = {criterion.name: criterion for criterion in _ALL}
+
+
+def magnification(names: list[str], n: int) -> float:
+    """Return the most by which these criteria multiply an error in jic."""
+    return max(log(n), 1) if "gjic" in names else 1.0
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Everything that a selection keeps of one candidate."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +19,7 @@ from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.model.refusals import Unbatchable
 from jackfit.core.numerics.arrays import Array
-from jackfit.core.selection.criteria import Scores, deviance, held_out, score
+from jackfit.core.selection.criteria import Scores, deviance, held_out, magnification, score
 from jackfit.errors import Unfittable
 
 
@@ -32,6 +31,10 @@ class Options:
     goodness: bool = False
     question: NewData | None = None
     pointwise: bool = False
+
+    def of_jic(self, data: Observations) -> float:
+        """Return the error in jic that keeps every criterion within the tolerance."""
+        return self.tolerance / magnification(self.criteria, data.n)
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class ScoredModel:
 
     def model(self, data: Observations) -> Model:
         """The likelihood that `theta` maximises."""
-        return on_edge(build(self.candidate, data), self.regime)
+        return on_edge(build(self.candidate, self.candidate.own_rows(data)[0]), self.regime)
 
 
 def outcomes(
@@ -78,7 +81,7 @@ def outcomes(
     found: dict[int, ScoredModel] = {}
     if len(siblings) > 1:
         try:
-            a = assess(build(siblings[0], data, siblings), wanted.tolerance)
+            a = assess(build(siblings[0], data, siblings), wanted.of_jic(data))
         except (Unfittable, Unbatchable):
             pass  # each one alone will say why
         else:
@@ -101,13 +104,14 @@ def _each(
             deletions.refitted @ (np.ones_like(frequencies) if wanted.tolerance else frequencies)
         ).tolist(),
     )
-    real = np.ones(a.fit.best.theta.shape, dtype=bool)
+    theta = a.model.unanchored(a.fit.best.theta)[0]
+    real = np.ones(theta.shape, dtype=bool)
     if (padding := a.model.padding) is not None:
         real[:, : padding.shape[1]] = ~padding
     for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
         yield ScoredModel(
             candidate,
-            a.fit.best.theta[k][real[k]][None],
+            theta[k][real[k]][None],
             int(a.fit.best.regime[k]),
             totals[k],
             own,
@@ -115,16 +119,17 @@ def _each(
             {key: part[k] for key, part in parts.items()},
             deletions.gain[k],
             round(refitted[k]),
-            float(deletions.error[k]),
+            float(deletions.error[k]) * magnification(wanted.criteria, a.model.data.n),
         )
 
 
 def _alone(candidate: Candidate, data: Observations, wanted: Options) -> ScoredModel | Failure:
     try:
-        a = assess(build(candidate, data), wanted.tolerance)
+        rows, units = candidate.own_rows(data)
+        a = assess(build(candidate, rows), wanted.of_jic(data))
         check_density(a)
         if not a.fitted[0]:
-            return Failure(candidate, no_maximum(a.model))
+            return Failure(candidate, no_maximum(a))
         scores = score(a, wanted.criteria, wanted.resampling)
         (own,) = _each([candidate], a, scores, wanted)
         model = on_edge(a.model, own.regime)
@@ -132,16 +137,19 @@ def _alone(candidate: Candidate, data: Observations, wanted: Options) -> ScoredM
             name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
         ]
         predictions = predict(a, candidate, wanted.question) if wanted.question else None
+        lost = np.bincount([unit for _, unit, _ in a.lone], minlength=len(own.gain))[units]
         return replace(
             own,
             notes=[
                 *notes(a, own.estimates, missing, scores.corrections),
                 *(predictions.notes if predictions else ()),
             ],
+            contributions={key: part[units] for key, part in own.contributions.items()},
+            gain=own.gain[units],
             corrections=scores.corrections,
-            lost_parameters=Counter(unit for _, unit, _ in a.lone),
-            scipy=_in_scipy(model, own) if model.is_plain else None,
-            goodness=goodness(model, own.theta, wanted.resampling.seed)
+            lost_parameters={int(k): int(lost[k]) for k in np.flatnonzero(lost)},
+            scipy=_in_scipy(model, a.fit.best.theta, candidate) if model.is_plain else None,
+            goodness=goodness(model, a.fit.best.theta, wanted.resampling.seed)
             if wanted.goodness
             else None,
             predictions=predictions,
@@ -150,6 +158,8 @@ def _alone(candidate: Candidate, data: Observations, wanted: Options) -> ScoredM
         return Failure(candidate, str(error))
 
 
-def _in_scipy(model: Model, own: ScoredModel) -> tuple[str, dict[str, float]] | None:
-    form = Distribution.of(model, own.theta, model.rows, own.candidate.transform).in_scipy()
+def _in_scipy(
+    model: Model, theta: Array, candidate: Candidate
+) -> tuple[str, dict[str, float]] | None:
+    form = Distribution.of(model, theta, model.rows, candidate.transform).in_scipy()
     return form and (form[0], {name: value.item() for name, value in form[1].items()})

@@ -15,7 +15,7 @@ from jackfit.core.model.candidate import Candidate, allowed
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices
 from jackfit.core.selection.comparison import name_ranks
-from jackfit.core.selection.criteria import CRITERIA, score, winners
+from jackfit.core.selection.criteria import CRITERIA, magnification, score, winners
 from jackfit.errors import InvalidInput, Unfittable
 
 RESPONSE = "y"
@@ -106,7 +106,7 @@ def tally(
     deleting = any(CRITERIA[name].deletes for name in criteria)
     for k, candidate in enumerate(candidates):
         for some, model in models(candidate, data):
-            assessment = assess(model, tolerance, deleting)
+            assessment = assess(model, tolerance / magnification(criteria, data.n), deleting)
             try:
                 check_density(assessment)
             except Unfittable:
