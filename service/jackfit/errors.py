@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 _OTHER_NAMES = {"gaussian": "normal", "t": "student_t", "bernoulli": "binomial", "ln": "log"}
@@ -60,6 +61,14 @@ class WorkerFailed(JackfitError):
     """A worker died or ran out of memory."""
 
 
+@dataclass(frozen=True)
+class Note:
+    """A warning: something that the caller should know, though the request went on."""
+
+    code: str
+    message: str
+
+
 @contextmanager
 def located(pointer: str) -> Iterator[None]:
     """Point the faults raised inside, unless they know their place, at this part of the request."""
@@ -74,6 +83,12 @@ def quoted(text: object) -> str:
     """A caller's word, short and printable enough for a message."""
     shown = str(text)
     return repr(shown if len(shown) <= 60 else shown[:57] + "...")
+
+
+def listed(names: list[str], most: int = 5) -> str:
+    """Join the first few names, and count the rest."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

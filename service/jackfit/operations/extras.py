@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 
-from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
 from jackfit.core.inference.predict import NEGLIGIBLE, NewData, Predictions, averaged
 from jackfit.core.model.data import Observations
@@ -14,7 +13,7 @@ from jackfit.core.numerics.arrays import Indices
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.flips import winners_without
 from jackfit.core.selection.scoring import ScoredModel
-from jackfit.errors import quoted
+from jackfit.errors import Note, listed, quoted
 from jackfit.operations.answers import Answer, predicted
 from jackfit.operations.observations import Observed
 

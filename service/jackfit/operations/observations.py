@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from jackfit.core.formula.frame import Factor, number_label
-from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices, Mask
-from jackfit.errors import InvalidInput, quoted
+from jackfit.errors import InvalidInput, Note, listed, quoted
 from jackfit.operations.candidates import Entry, columns_read
 from jackfit.operations.records import Record
 from jackfit.tables.columns import Table

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jackfit.core.inference.diagnostics import listed
 from jackfit.core.model.data import Bounds
 from jackfit.core.numerics.arrays import Array, Mask
-from jackfit.errors import InvalidInput, quoted
+from jackfit.errors import InvalidInput, listed, quoted
 from jackfit.operations.reader import Reader
 from jackfit.schemas.selections import Censoring, SelectionRequest
 from jackfit.tables.columns import Table

@@ -10,7 +10,6 @@ import numpy as np
 from jackfit.core.families import FAMILIES
 from jackfit.core.families.custom import Custom
 from jackfit.core.formula.syntax import Node, Number
-from jackfit.core.inference.diagnostics import Note
 from jackfit.core.inference.fitted import assess, check_density
 from jackfit.core.inference.resampling import Resampling
 from jackfit.core.model.build import build, models
@@ -18,7 +17,7 @@ from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import blocks
 from jackfit.core.selection.study import RESPONSE, DrawnColumn, Tally, Truth, tally
-from jackfit.errors import InvalidInput, Unfittable, located, quoted, unknown
+from jackfit.errors import InvalidInput, Note, Unfittable, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate
 from jackfit.operations.candidates import checked_width, criteria_of, entries_of

@@ -8,8 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jackfit.core.inference.diagnostics import Note, listed
-from jackfit.errors import InvalidInput, TooLarge, quoted
+from jackfit.errors import InvalidInput, Note, TooLarge, listed, quoted
 from jackfit.limits import Limits
 from jackfit.tables.columns import Table, TypedColumn
 from jackfit.tables.grid import Parsed

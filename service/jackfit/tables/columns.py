@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from jackfit.core.formula.frame import Column, Factor
-from jackfit.core.inference.diagnostics import Note
 from jackfit.core.numerics.arrays import Array, Indices, Mask
-from jackfit.errors import InvalidInput
+from jackfit.errors import InvalidInput, Note
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from operator import or_
 import numpy as np
 import polars as pl
 
-from jackfit.core.inference.diagnostics import Note
 from jackfit.core.numerics.arrays import Array
+from jackfit.errors import Note
 from jackfit.tables.headers import is_number
 from jackfit.tables.text import MISSING, as_numbers
 

@@ -8,8 +8,7 @@ from itertools import groupby, islice, zip_longest
 
 import polars as pl
 
-from jackfit.core.inference.diagnostics import Note
-from jackfit.errors import InvalidInput, TooLarge, quoted
+from jackfit.errors import InvalidInput, Note, TooLarge, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.columns import TypedColumn

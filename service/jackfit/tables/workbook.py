@@ -11,8 +11,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from jackfit.core.formula.frame import number_label
-from jackfit.core.inference.diagnostics import Note, listed
-from jackfit.errors import InvalidInput, TooLarge, quoted, unknown
+from jackfit.errors import InvalidInput, Note, TooLarge, listed, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.grid import Parsed, read_grid

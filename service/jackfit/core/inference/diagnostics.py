@@ -1,7 +1,6 @@
 """What a caller should know about one candidate's fit, and why a fit failed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from jackfit.core.jackknife.influence import principal_axes
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import Array, Mask
-from jackfit.errors import quoted
+from jackfit.errors import Note, listed, quoted
 
 RIVAL = 2  # another maximum this close in log-likelihood gets a warning
 _SAME_MAXIMUM = 1e-5
@@ -30,17 +29,6 @@ _NOT_FOUND = {
     Status.STALLED: "the climb stalled where the likelihood is not smooth. Check the start and the"
     " expression",
 }
-
-
-@dataclass(frozen=True)
-class Note:
-    code: str
-    message: str
-
-
-def listed(names: list[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def no_maximum(a: FittedModel) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Factor, Frame
-from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model import censoring
@@ -18,6 +17,7 @@ from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Rows
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.numerics.jet import Jet
+from jackfit.errors import Note, listed
 
 _EXACT = 2_000  # deletions times rows that are evaluated in full
 NEGLIGIBLE = 1e-4  # of weight, in an average

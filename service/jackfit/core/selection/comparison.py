@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from jackfit.core.formula.formulas import term_label
-from jackfit.core.inference.diagnostics import Note, listed
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.selection.criteria import CRITERIA, winners
 from jackfit.core.selection.scoring import ScoredModel
-from jackfit.errors import quoted
+from jackfit.errors import Note, listed, quoted
 
 _FEW_GROUPS = 15
 _DECISIVE = 6  # in 2 d_i, between two candidates

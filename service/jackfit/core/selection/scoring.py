@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from jackfit.core.fit.nonregular import on_edge
-from jackfit.core.inference.diagnostics import Note, no_maximum, notes, uneventful
+from jackfit.core.inference.diagnostics import no_maximum, notes, uneventful
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.estimates import Estimate, estimates
 from jackfit.core.inference.fitted import FittedModel, assess, check_density
@@ -20,7 +20,7 @@ from jackfit.core.model.independent import Model
 from jackfit.core.model.refusals import Unbatchable
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.selection.criteria import Scores, deviance, held_out, magnification, score
-from jackfit.errors import Unfittable
+from jackfit.errors import Note, Unfittable
 
 
 @dataclass(frozen=True)
