@@ -43,7 +43,7 @@ def test_every_kind_of_data_gives_the_same_answer(client, tmp_path):
 def test_errors_carry_the_explanation(client):
     with pytest.raises(RequestFailed, match=r"Did you mean 'gamma'\? \(at /models/0\)"):
         client.select([1, 2, 3.5], "gama")
-    with pytest.raises(RequestFailed, match="row 2 is not a number"):
+    with pytest.raises(RequestFailed, match="row 2 is infinite"):
         client.select(np.array([1, np.inf, 3.5]))
     with pytest.raises(ConnectionFailed):
         Client(f"http://127.0.0.1:{free_port()}").families()

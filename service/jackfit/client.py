@@ -1,11 +1,9 @@
 """A typed client for a running service."""
 
-import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,6 +14,7 @@ import orjson
 from pydantic import ValidationError
 
 from jackfit.errors import JackfitError
+from jackfit.frames import as_table, declared_levels, plain
 from jackfit.schemas.answers import Selection
 from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo
 from jackfit.schemas.datasets import Dataset, Datasets
@@ -168,7 +167,7 @@ class Client:
         self._send("DELETE", f"jobs/{_segment(job)}")
 
     def upload(self, path: str | os.PathLike[str], **options: Any) -> Dataset:
-        """The options are sheet, encoding, delimiter, decimal, missing, header and skip."""
+        """The options are those of POST /v1/datasets, such as sheet, decimal and skip."""
         params, headers = (
             {"name": Path(path).name, **options},
             {"Content-Type": "application/octet-stream"},
@@ -203,7 +202,7 @@ class Client:
     @contextmanager
     def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[BytesIO]:
         if (predict := fields.get("predict")) and predict.get("data") is not None:
-            fields = {**fields, "predict": {**predict, "data": _table(predict["data"])}}
+            fields = {**fields, "predict": {**predict, "data": as_table(predict["data"])}}
         if isinstance(data, str | os.PathLike):
             dataset = self.upload(data)
             try:
@@ -212,7 +211,9 @@ class Client:
                 with suppress(JackfitError):
                     self.delete_dataset(dataset)
             return
-        source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": _table(data)}
+        if not isinstance(data, Dataset) and (levels := declared_levels(data)):
+            fields = {**fields, "levels": levels | (fields.get("levels") or {})}
+        source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": as_table(data)}
         yield _json({**source, "models": models, **fields})
 
     def _send(
@@ -246,49 +247,6 @@ def _segment(item: Job | Dataset | str) -> str:
     return quote(item if isinstance(item, str) else item.id, safe="")
 
 
-def _table(data: Any) -> Any:
-    if hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None):
-        names = list(data.columns if hasattr(data, "columns") else data.dtype.names)
-        if len(set(map(str, names))) < len(names):
-            raise ValueError("Two columns have the same name.")
-        data = {name: data[name] for name in names}
-    if isinstance(data, Mapping):
-        return {str(name): _cells(values) for name, values in data.items()}
-    cells = _cells(data[:, 0] if getattr(data, "shape", ())[1:] == (1,) else data)
-    if isinstance(cells, list) and cells and isinstance(cells[0], Mapping):
-        return [_table(row) for row in cells]
-    return (
-        {data.name: cells} if isinstance(getattr(data, "name", None), str) and data.name else cells
-    )
-
-
-def _cells(values: Any) -> Any:
-    if hasattr(values, "isna") and values.isna().any():  # pandas has several kinds of missing value
-        values = values.astype(object).where(values.notna(), None)
-    if hasattr(values, "tolist") or hasattr(values, "to_list"):
-        values = values.tolist() if hasattr(values, "tolist") else values.to_list()
-    if isinstance(values, tuple | range):
-        values = list(values)
-    # JSON would turn an infinity into null, which drops its row. As text it is named and refused.
-    if not isinstance(values, list):
-        return str(values) if values in (math.inf, -math.inf) else values
-    return list(map(_cells, values)) if math.inf in values or -math.inf in values else values
-
-
 def _json(request: Mapping[str, Any]) -> BytesIO:
     """As a stream: httpx copies the rest of a bytes body at every write, in quadratic time."""
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, timedelta):
-            return value.total_seconds()
-        if hasattr(value, "model_dump"):
-            return value.model_dump(exclude_unset=True)
-        return (
-            value.tolist()
-            if hasattr(value, "tolist")
-            else list(value)
-            if isinstance(value, range)
-            else str(value)
-        )
-
     return BytesIO(orjson.dumps(request, default=plain))

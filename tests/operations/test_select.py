@@ -192,7 +192,7 @@ def test_too_few_rows():
         (DATA, {"models": LINE, "limits": Limits(max_rows=99)}, "/data", "JACKFIT_MAX_ROWS"),
         ({"y": [1, 2, 3], "x": [1, 2]}, {}, "/data/x", "differ in length"),
         ({"y": [1, [2], 3]}, {}, "/data/y/1", "not a single value"),
-        ([1.5, "Inf", 3], {}, "/data/1", "not a number"),
+        ([1.5, "Inf", 3], {}, "/data/1", "is infinite"),
         ([], {}, "/data", "no rows"),
         (["a", "b", "c"], {}, "/response", "holds words"),
     ],

@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from datetime import timedelta
+from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 
 from jackfit.errors import InvalidInput, TooLarge
 from jackfit.limits import Limits
+from jackfit.operations.datasets import contents
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.files import FileTable
 
@@ -33,7 +35,7 @@ def table(content, limits=None, **options):
 def read(content, **options):
     found = table(content, **options)
     assert not [column.problem for column in found.columns.values() if column.problem]
-    return {name: [row[name] for row in found.contents().preview] for name in found.names}
+    return {name: [row[name] for row in contents(found).preview] for name in found.names}
 
 
 SPELLINGS = {
@@ -121,7 +123,7 @@ def test_durations_are_seconds_and_nested_columns_are_skipped():
     took = [timedelta(minutes=2), timedelta(seconds=1.5)]
     pl.DataFrame({"took": took, "tags": [["a"], ["b", "c"]]}).write_parquet(file := io.BytesIO())
     assert read(file.getvalue()) == {"took": [120, 1.5]}
-    assert "'tags'" in table(file.getvalue()).contents().warnings[0].message
+    assert "'tags'" in contents(table(file.getvalue())).warnings[0].message
     assert read(workbook(data=[["took"], *zip(took)])) == {"took": [120, 1.5]}
 
 
@@ -153,7 +155,7 @@ def test_other_formats():
             {},
             {"land": ["A", "B"], "2019": [1.5, 3], "2020": [2, 4]},
         ),
-        ("k,v\na,1\nb,2.5\nTotal,3.5\n", {}, {"k": ["a", "b"], "v": [1, 2.5]}),
+        ("k,v\na,1\nb,2.5\nTotal,3.5\n", {"skip_footer": 1}, {"k": ["a", "b"], "v": [1, 2.5]}),
         ("a,b\n12%,TRUE\n5 %,false\n", {}, {"a": [0.12, 0.05], "b": [1, 0]}),
         ('a,b\n"two\nlines",1\n5" pipe,2\n', {}, {"a": ["two\nlines", '5" pipe'], "b": [1, 2]}),
         ("```csv\nx,y\n1.5,2\n2.5,3\n```\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
@@ -168,10 +170,20 @@ def test_other_formats():
         ),
         (
             "k,v\na,1.5\nb,2.5\nc,3.7\nd,4.1\nRazem,11.8\n",
-            {},
+            {"skip_footer": 1},
             {"k": list("abcd"), "v": [1.5, 2.5, 3.7, 4.1]},
         ),
         ("k,v\na,1\nb,2\nc,3\nd,4\ne,10\n", {}, {"k": list("abcde"), "v": [1, 2, 3, 4, 10]}),
+        (
+            "city      pop size\nNew York  8.3\nOslo      0.7\nLa Paz    0.8\n",
+            {},
+            {"city": ["New York", "Oslo", "La Paz"], "pop size": [8.3, 0.7, 0.8]},
+        ),
+        ("k,v\n#1,2\n#2,3\n#3,5\n", {}, {"k": ["#1", "#2", "#3"], "v": [2, 3, 5]}),
+        ("a,b\n1,2\n#N/A,3\n# 4,9\n5,6\n", {}, {"a": [1, None, 5], "b": [2, 3, 6]}),
+        ("#,v\n1,2.5\n2,3.5\n", {}, {"#": [1, 2], "v": [2.5, 3.5]}),
+        ("k,v\nSite 1,2.5\nSite 2,3\n", {}, {"k": ["Site 1", "Site 2"], "v": [2.5, 3]}),
+        ("w\n12 kg\n13 kg\n", {}, {"w": ["12 kg", "13 kg"]}),
         ("x y\n1.5 2\n2.5  3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
         ("# x y\n1.5e0 2\n2.5e0 3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
         ("# x,y\n1.5,2\n2.5,3\n", {}, {"x": [1.5, 2.5], "y": [2, 3]}),
@@ -220,7 +232,14 @@ def test_small_files(content, options, expected):
         ("x y\n1 200\n2 310\n", "or several"),
         ("a,b\n", "no rows"),
         ("", "no data"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not UTF-8 text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is a picture"),
+        (b"%PDF-1.7\n%\xe2\xe3", "is a PDF"),
+        ("k,v\na,1\nb,2.5\nTotal,3.5\n", "Line 4 .* skip_footer to 1"),
+        ("k,v\na,1.5\nb,2.5\nc,3.7\nd,4.1\nRazem,11.8\n", "Line 6 .* skip_footer to 1"),
+        ("k,v\na,1\nb,2\nc,6\nMin,1\nMax,6\nAverage,3\n", "skip_footer to 3"),
+        ("k,v\na,oops\nb,2\nc,6\n", "Line 1 or line 2 could be the header"),
+        ("a b c\n1 2 3\n4 5\n6 7 8.5\n", "Line 3 has fewer cells"),
+        ("city n\nRome 3\nNew York 4\nOslo 5\n", "Line 3 has more cells"),
         (b"PK\x03\x04 broken", "not a readable xlsx"),
         (b"PAR1 broken", "not a readable Parquet"),
     ],
@@ -237,7 +256,7 @@ def test_a_stray_word_never_makes_categories(word, row):
     rows[row][1] = word
     for content in (delimited(rows, ","), workbook(data=rows)):
         found = table(content)
-        assert found.contents().columns[1].type == "mixed"
+        assert contents(found).columns[1].type == "mixed"
         with pytest.raises(InvalidInput, match=f"'v', row {row} "):
             found.usable("v", as_labels=False)
 
@@ -275,13 +294,11 @@ def test_what_unpacks_past_the_limit_is_refused():
 @pytest.mark.parametrize(
     "ending",
     [
-        "Total,210\nAverage,10.5",
-        "All,210",
-        ",210",
+        "\nTotal,210\nAverage,10.5",
         "\nMean,10.5\nSD,5.9",
         "\nSource: ONS, 2020",
         "All figures are provisional",
-        "Total,210\n\n* estimated",
+        "\nTotal,210\n\n* estimated",
     ],
 )
 def test_summaries_and_remarks_under_a_table_are_left_out(ending):
@@ -290,5 +307,47 @@ def test_summaries_and_remarks_under_a_table_are_left_out(ending):
 
 
 def test_a_total_that_may_be_data_is_kept_and_pointed_out():
-    found = table("k,v\na,1\nb,2\nSubtotal,3\nc,4\nmean,9\n")
+    found = table("k,v\na,1\nb,2\nTotal,7\nc,4\nmean,9\n")
     assert (found.n_rows, [note.code for note in found.notes]) == (5, ["possible_total"])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y"],
+)
+@pytest.mark.parametrize("time", ["", " %H:%M", " %I:%M:%S %p"])
+def test_dates_are_days_since_1970(spelling, time):
+    moments = [datetime(2021, 2, 1, 18), datetime(1999, 12, 31, 0), datetime(2021, 3, 14, 12)]
+    rows = [["when", "v"], *([moment.strftime(spelling + time), "1.5"] for moment in moments)]
+    days = np.array(moments, "datetime64[h]" if time else "datetime64[D]").astype(float)
+    assert table(delimited(rows, ",")).column("when").numbers == pytest.approx(
+        days / 24 if time else days
+    )
+
+
+def test_a_day_and_a_month_that_could_swap_are_asked_about():
+    content = "when,v\n01/02/2024,1\n03/02/2024,2\n"
+    assert "set dates to" in table(content).column("when").problem
+    assert read(content, dates="dmy")["when"] == ["2024-02-01", "2024-02-03"]
+    assert read(content, dates="mdy")["when"] == ["2024-01-02", "2024-03-02"]
+
+
+def test_accents_read_as_windows_1252_and_durations_are_pointed_out():
+    assert table(delimited(cells("plain"), ",").encode("cp1252")).warnings[0].code == "encoding"
+    assert table(workbook(data=[["took"], [timedelta(1)]])).warnings[0].code == "durations"
+
+
+def test_no_parquet_column_spoils_the_file():
+    columns = {
+        "id": pa.array([b"\xff" * 16] * 2, pa.uuid()),
+        "bytes": pa.array([b"\xff\xfe", b"\x00"]),
+        "json": pa.array(['{"a": 1}', "[]"], pa.json_()),
+        "wide": pa.array([Decimal("1.125"), None], pa.decimal256(50, 3)),
+        "zoned": pa.array([0, 43_200_000], pa.timestamp("ms", "+05:30")),
+        "dose": pa.DictionaryArray.from_arrays([1, 0], ["low", "high"], ordered=True),
+    }
+    pq.write_table(pa.table(columns), file := io.BytesIO())
+    found = read(file.getvalue())
+    assert (found["wide"], found["zoned"]) == ([1.125, None], ["1970-01-01", "1970-01-01 12:00:00"])
+    assert table(file.getvalue()).column("dose").levels == ("low", "high")
+    assert "'id', 'bytes'" in table(file.getvalue()).warnings[0].message

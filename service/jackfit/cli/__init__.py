@@ -8,6 +8,8 @@ from importlib import import_module
 
 from jackfit import __version__
 
+_READ_OPTIONS = "sheet encoding delimiter decimal dates missing comments header units skip"
+_READ_OPTIONS += " skip-footer"
 _EPILOG = (
     "Exit codes: 0 done, 1 failed, 2 bad input, 3 no model could be selected, 130 interrupted."
 )
@@ -56,9 +58,11 @@ def _parser() -> argparse.ArgumentParser:
         help="families (A,B), 'FAMILY: FORMULA' or JSON; repeat for more",
     )
     select.add_argument("-f", "--formula", help="for every candidate that has none")
-    select.add_argument("--select-by", metavar="CRITERION", help="default bjic")
+    select.add_argument(
+        "--select-by", metavar="CRITERION", help="default bjic, or gjic with groups"
+    )
     reading = select.add_argument_group("for a file that is ambiguous")
-    for option in ("sheet", "encoding", "delimiter", "decimal", "missing", "header", "skip"):
+    for option in _READ_OPTIONS.split():
         reading.add_argument(f"--{option}")
 
     simulate = command("simulate", "run a simulation study", shared, fields)

@@ -120,6 +120,7 @@ def _select(arguments: Namespace) -> int:
             with suppress(JackfitError):
                 client.delete_job(job)
     from jackfit.operations import requests
+    from jackfit.operations.datasets import contents
     from jackfit.tables.files import FileTable
 
     settings = read_settings()
@@ -127,7 +128,7 @@ def _select(arguments: Namespace) -> int:
     plan = requests.plan(
         json.dumps({"dataset": "file", **request}).encode(), settings.limits(), dataset=table
     )
-    _warn(table.contents())
+    _warn(contents(table))
     return _here(arguments, plan, settings)
 
 

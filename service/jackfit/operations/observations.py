@@ -11,6 +11,7 @@ from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput, Note, listed, quoted
 from jackfit.operations.candidates import Entry, columns_read
+from jackfit.operations.described import frame_column, similar_levels
 from jackfit.operations.records import Record
 from jackfit.tables.columns import Table
 
@@ -22,6 +23,7 @@ class Observed:
     rows: Indices  # where each of them is in the data
     dropped: int
     notes: list[Note]
+    truncated_at: tuple[float | str | None, float | str | None] | None  # numbers or columns
 
 
 def _are_mixed(candidates: Sequence[Candidate]) -> bool:
@@ -74,13 +76,13 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
         whole = bool((exact == np.floor(exact)).all())
         resolution, implied = comparable(candidates, whole)
         notes += implied
-    labels = None if groups is None else groups.values(index, as_labels=True)
+    labels = None if groups is None else frame_column(groups, index, as_labels=True)
     grouping = Factor.of_numbers(labels) if isinstance(labels, np.ndarray) else labels
     if grouping and len(grouping.levels) < 2:
         raise InvalidInput("There must be at least two groups, to leave one out.", "/groups")
     data, rows = Observations(
         own(record.y),
-        {name: column.values(index, reads[name]) for name, column in columns.items()},
+        {name: frame_column(column, index, reads[name]) for name, column in columns.items()},
         kept + 1,
         None if record.weights is None else own(record.weights),
         grouping,
@@ -90,7 +92,11 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     ).condensed()
     if data.truncation and not all(candidate.family.support.discrete for candidate in candidates):
         notes += _piles(data)
-    return Observed(data, kept, rows, int(missing.sum()), [*table.notes, *notes])
+    factors = {name: c.levels for name, c in data.frame.items() if isinstance(c, Factor)}
+    if record.groups and isinstance(labels, Factor):
+        factors[record.groups] = labels.levels
+    notes = [*table.notes, *record.notes, *notes, *similar_levels(factors)]
+    return Observed(data, kept, rows, int(missing.sum()), notes, record.truncated_at)
 
 
 def _dropped(gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:

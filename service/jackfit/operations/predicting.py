@@ -1,17 +1,21 @@
 """The `predict` part of a selection: new rows in the terms of the data that were fitted."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Column, Factor, subset
+from jackfit.core.formula.syntax import Node, names
 from jackfit.core.inference.predict import NewData
 from jackfit.core.model.data import Bounds
 from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations.candidates import Entry, columns_read
+from jackfit.operations.described import evaluated, frame_column
 from jackfit.operations.observations import Observed
-from jackfit.schemas.selections import Predict, Truncation
+from jackfit.schemas.selections import Predict
 from jackfit.tables.columns import Table
 from jackfit.tables.inline import InlineTable
 
@@ -20,14 +24,14 @@ _PLACE = "/predict/data"
 
 def question(
     spec: Predict,
-    truncation: Truncation | None,
     observed: Observed,
     entries: list[Entry],
+    trials: Mapping[str, Node],
     limits: Limits,
 ) -> NewData:
     """Without new rows it is about the data's own, or about one row if they are all alike."""
     data, reads = observed.data, columns_read(entries)
-    ends = (truncation.lower, truncation.upper) if truncation and spec.conditional else None
+    ends = observed.truncated_at if spec.conditional else None
     frame: dict[str, Column]
     if spec.data is None:
         alike = not reads and not any(isinstance(end, str) for end in ends or ())
@@ -39,8 +43,8 @@ def question(
         table = InlineTable(spec.data, limits, _PLACE)
         count = table.n_rows
         frame = {
-            name: _like(table, name, data.frame[name], as_labels)
-            for name, as_labels in reads.items()
+            name: _trials(table, trials[name]) if name in trials else _like(table, name, fitted)
+            for name, fitted in data.frame.items()
         }
         window = ends and Bounds(_end(table, ends[0], -np.inf), _end(table, ends[1], np.inf))
     numbers = count * len(entries) * (1 + len(spec.quantiles) + len(spec.exceedances))
@@ -55,18 +59,25 @@ def question(
     return NewData(frame, count, window, spec.quantiles, spec.exceedances)
 
 
+def _trials(table: Table, node: Node) -> Array:
+    """Return the new rows' trials under cbind(). Without them a mean is for one trial."""
+    if not set(names(node)) <= set(table.names):
+        return np.ones((1, table.n_rows))
+    return evaluated(node, table)[None]
+
+
 def _present(table: Table, name: str) -> None:
     if name not in table.names:
         raise InvalidInput(f"The new rows need the column {quoted(name)}.", _PLACE)
 
 
-def _like(table: Table, name: str, fitted: Column, as_labels: bool) -> Column:
+def _like(table: Table, name: str, fitted: Column) -> Column:
     _present(table, name)
-    typed = table.usable(name, as_labels or isinstance(fitted, Factor))
+    typed = table.usable(name, isinstance(fitted, Factor))
     if (missing := typed.missing).any():
         row = int(missing.argmax())
         raise InvalidInput(f"New row {row + 1} has no {quoted(name)}.", table.pointer(name, row))
-    column = typed.values(slice(None), as_labels and isinstance(fitted, Factor))
+    column = frame_column(typed, slice(None), isinstance(fitted, Factor))
     if not isinstance(fitted, Factor):
         if isinstance(column, Factor):
             raise InvalidInput(f"Column {quoted(name)} must hold numbers, as in the data.", _PLACE)

@@ -1,9 +1,10 @@
 """The formulas and expressions of one request, read against its columns and its limits."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from jackfit.core.formula import expressions
-from jackfit.core.formula.formulas import Formula, Sides, expand, read_sides
+from jackfit.core.formula.formulas import Formula, expand
+from jackfit.core.formula.responses import Sides, read_sides
 from jackfit.core.formula.syntax import Node, parse
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
@@ -14,12 +15,13 @@ class Reader:
     def __init__(self, columns: Collection[str], shared_formula: str | None, limits: Limits):
         self.columns, self.shared, self.limits = columns, shared_formula, limits
         self._sides: dict[str, Sides] = {}
+        self._places: dict[str, str] = {}
 
     def sides(self, text: str, place: str) -> Sides:
         if text not in self._sides:
             self.limits.check("max_expression_length", len(text), "characters", place)
             with located(place):
-                self._sides[text] = read_sides(text)
+                self._sides[text], self._places[text] = read_sides(text), place
         return self._sides[text]
 
     def response(self, given: str | None, models: Sequence[schemas.Model]) -> str | None:
@@ -39,6 +41,12 @@ class Reader:
                 both = f"{quoted(name)} and {quoted(named[0][1])}"
                 raise InvalidInput(f"All candidates must model one response, not {both}.", place)
         return named[0][1] if named else None
+
+    def described_sides(self) -> Iterator[tuple[str, Sides]]:
+        """Yield each formula read so far that has Surv() or cbind() on its left, and its place."""
+        for text, sides in self._sides.items():
+            if sides.survival or sides.trials:
+                yield self._places[text], sides
 
     def formula(self, right: Sides, place: str, reserved: Collection[str]) -> Formula:
         """`reserved` holds the response and the columns that describe it."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jackfit.core.families.base import Family, NonRegular, Parameter, Support
+from jackfit.core.families.binomial import Successes
 from jackfit.core.families.custom import Custom, free_parameter
 from jackfit.core.formula.formulas import Formula, subformulas
 from jackfit.core.formula.frame import number_label
@@ -44,7 +45,7 @@ class Reading:
             if family and getattr(spec, field):
                 raise self.fault(f"{field} is only for the family custom.", field)
         family = family or self._custom()
-        fixed = self._fixed(family)
+        fixed = self._fixed(family) | self._trials(family)
         reserved = {*self.reserved, *(value for value in fixed.values() if isinstance(value, str))}
         formulas, transform = self._leading(family, reserved)
         formulas |= self._varying(family, reserved)
@@ -89,13 +90,30 @@ class Reading:
                     raise InvalidInput(f"The {name} of {family.name} cannot be {value:g}.")
         return dict(self.spec.fixed)
 
+    def _formula_text(self) -> tuple[str | None, str]:
+        """Return the candidate's own formula or else the shared one, and its place."""
+        if self.spec.formula is None and not self.spec.curve:
+            return self.reader.shared, "/formula"
+        return self.spec.formula, f"{self.place}/formula"
+
+    def _trials(self, family: Family) -> dict[str, float | str]:
+        """Return the size that cbind(successes, failures) fixes, as a derived column's name."""
+        text, where = self._formula_text()
+        if text is None or (trials := self.reader.sides(text, where).trials) is None:
+            return {}
+        if not isinstance(family, Successes):
+            raise InvalidInput(
+                f"cbind() is for a binomial or beta_binomial, not {family.name}.", where
+            )
+        if "size" in self.spec.fixed:
+            raise self.fault("cbind() already gives the size.", "fixed", "size")
+        return {"size": show(trials)}
+
     def _leading(
         self, family: Family, reserved: Collection[str]
     ) -> tuple[dict[str, Formula], str | None]:
         spec, first = self.spec, family.parameters[0].name
-        text, where = spec.formula, f"{self.place}/formula"
-        if text is None and not spec.curve:
-            text, where = self.reader.shared, "/formula"
+        text, where = self._formula_text()
         if text is None:
             return {}, None
         sides = self.reader.sides(text, where)
@@ -118,7 +136,7 @@ class Reading:
                     raise InvalidInput(f"The predictors of {name} go in the formula.")
                 if name in self.spec.fixed or parameter.default is not None:
                     raise InvalidInput(f"{name} is fixed, so it cannot vary.")
-                if sides.response:
+                if sides.response or sides.survival:
                     raise InvalidInput("Leave the left side empty, as in '~ x'.")
                 formulas[name] = self.reader.formula(sides, where, reserved)
         return formulas

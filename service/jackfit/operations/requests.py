@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from jackfit.errors import DatasetNeeded, InvalidInput
+from jackfit.json_text import parse_json
 from jackfit.limits import Limits
 from jackfit.operations import select, simulate
 from jackfit.operations.plan import Plan
@@ -15,7 +16,7 @@ from jackfit.schemas.jobs import Kind
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 from jackfit.tables.columns import Table
-from jackfit.tables.inline import InlineTable, parse_json
+from jackfit.tables.inline import InlineTable
 
 
 @np.errstate(all="ignore")

@@ -16,6 +16,7 @@ from jackfit.operations import costs
 from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
 from jackfit.operations.batches import batches
 from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
+from jackfit.operations.described import Described
 from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
 from jackfit.operations.observations import Observed, observe
@@ -91,10 +92,11 @@ class SelectionPlan:
         return answer, figures(comparison) if drawn else {}
 
 
-def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPlan:
+def plan(request: SelectionRequest, source: Table, limits: Limits) -> SelectionPlan:
     select_by = request.select_by or ("gjic" if request.groups else "bjic")
     criteria = criteria_of(request, select_by, grouped=bool(request.groups))
     include = frozenset(request.include)
+    table = Described(source, request.levels)
     reader = Reader(dict.fromkeys(table.names), request.formula, limits)
     record = read_record(request, table, reader)
     entries = entries_of(
@@ -119,7 +121,7 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
         request.tolerance,
         Resampling(request.resamples, request.seed),
         "goodness_of_fit" in include,
-        question(request.predict, request.truncation, observed, entries, limits)
+        question(request.predict, observed, entries, table.derived, limits)
         if request.predict
         else None,
         "pointwise" in include,
@@ -149,6 +151,8 @@ def plan(request: SelectionRequest, table: Table, limits: Limits) -> SelectionPl
 
 
 def _default_models(record: Record) -> list[Model]:
+    if record.has_trials:
+        return ["binomial", "beta_binomial"]
     y = record.y[~record.missing]
     if (
         record.resolution not in (None, 1)

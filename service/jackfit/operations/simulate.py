@@ -124,6 +124,8 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
     truth = Truth(_sources(request, limits), spare_seed if request.seed is None else request.seed)
     reader = Reader(truth.sources, request.formula, limits)
     reader.response(RESPONSE, request.models)
+    for place, _ in reader.described_sides():
+        raise InvalidInput("In a simulation the left side is y, without Surv() or cbind().", place)
     entries = entries_of(reader, request.models, RESPONSE, {RESPONSE})
     candidates, criteria = [entry.candidate for entry in entries], criteria_of(request)
     resolution, notes = comparable(candidates, truth.sources[RESPONSE].family.support.discrete)

@@ -8,6 +8,8 @@ from pydantic import Field
 from jackfit.schemas.answers import Notice
 from jackfit.schemas.base import Answer, Request
 
+ColumnType = Literal["number", "date", "category", "mixed"]
+
 
 class ReadOptions(Request):
     """These settle what a file leaves ambiguous."""
@@ -24,11 +26,19 @@ class ReadOptions(Request):
     """Lines to pass over, where what is above the table is taken for it."""
     header: bool | None = None
     """Whether the first row of the table names its columns."""
+    units: bool | None = None
+    """Whether the row under the header gives units, and is to be passed over."""
+    skip_footer: int | None = Field(None, ge=0, le=10_000)
+    """Rows to leave out at the end, not counting empty lines and comments. 0 keeps all."""
+    comments: bool | None = None
+    """Whether a line that starts with # is a comment."""
+    dates: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first in a date such as 01/02/2024."""
 
 
 class ColumnInfo(Answer):
     name: str
-    type: Literal["number", "category", "mixed"]
+    type: ColumnType
     """A mixed column has words among numbers, and serves only inside factor() or as groups."""
     missing: int
 

@@ -49,12 +49,14 @@ EXAMPLES: list[Any] = [
 
 
 class Censoring(Request):
-    """Give `event`, or `above` and `below`, or `lower` and `upper`."""
+    """Give `event` or `censored`, or `above` and `below`, or `lower` and `upper`."""
 
     event: Word | None = None
-    """A column: 1 where the value was observed, 0 where it was censored."""
+    """A column or a condition, such as `status == 2`: 1 or true where the value was observed."""
+    censored: Word | None = None
+    """The opposite of `event`: 1 or true where the value was censored."""
     side: Literal["right", "left"] | None = None
-    """With `event`. By default right; left is for non-detects."""
+    """With `event` or `censored`. By default right; left is for non-detects."""
     above: NumberOrText | None = None
     """A number or a column. A value at or above it is censored there."""
     below: NumberOrText | None = None
@@ -71,6 +73,7 @@ class Truncation(Request):
 
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
+Levels = Annotated[list[NumberOrText], Field(min_length=1), one_or_many(NumberOrText)]
 Extra = Literal["influence", "goodness_of_fit", "pointwise"]
 
 
@@ -102,6 +105,8 @@ class SelectionRequest(Scoring):
     """A column of frequencies."""
     groups: Word | None = None
     """A column whose groups are left out together."""
+    levels: dict[str, Levels] = {}
+    """By column, its categories in order. The first is the baseline, and any others follow."""
     censoring: Censoring | None = None
     truncation: Truncation | None = None
     resolution: float | None = Field(None, gt=0)

@@ -1,42 +1,52 @@
 """A typed column, and the table that holds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from jackfit.core.formula.frame import Column, Factor
-from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput, Note
+
+SIDES = {"<": -1, "≤": -1, ">": 1, "≥": 1}  # of a censored value, by its first character
 
 
 @dataclass(frozen=True)
 class TypedColumn:
-    """Numbers, labels, or both where the numbers are too long to tell the labels apart."""
+    """Numbers, labels, or both: for dates, censored values, and ids too long for a float."""
 
-    numbers: Array | None = None  # NaN where missing
-    codes: Indices | None = None  # -1 where missing
+    numbers: NDArray[np.float64] | None = None  # NaN where missing; a date is days since 1970
+    codes: NDArray[np.intp] | None = None  # -1 where missing
     levels: tuple[str, ...] = ()
-    problem: str | None = None  # why it can serve only as labels
+    problem: str | None = None  # why it cannot serve as plain numbers
     problem_row: int = 0
+    is_date: bool = False
 
     @property
-    def missing(self) -> Mask:
+    def missing(self) -> NDArray[np.bool_]:
         if self.numbers is not None:
             return np.isnan(self.numbers)
         assert self.codes is not None
         return self.codes < 0
 
-    def values(self, rows: Indices | slice, as_labels: bool) -> Column:
-        """One sample of these rows, with only the levels that they hold."""
-        if self.codes is None or (self.numbers is not None and not as_labels):
-            assert self.numbers is not None
-            return self.numbers[None, rows]
-        codes = self.codes[rows]
-        present = np.bincount(codes, minlength=len(self.levels)) > 0
-        levels = tuple(self.levels[code] for code in np.flatnonzero(present))
-        return Factor((present.cumsum() - 1)[codes][None], levels)
+    @property
+    def sides(self) -> NDArray[np.intp] | None:
+        """Return -1 for cells such as <0.05, 1 for >100 and else 0, if any cell is censored."""
+        if self.numbers is None or self.codes is None or not self.problem:
+            return None
+        sides = np.array([*(SIDES.get(level[0], 0) for level in self.levels), 0])[self.codes]
+        return sides if sides.any() else None
+
+    def ordered(self, first: Iterable[str]) -> "TypedColumn":
+        """Return the column with these levels first, in this order, as far as it has them."""
+        if self.codes is None:
+            return self
+        known = set(self.levels)
+        levels = tuple(dict.fromkeys([*(level for level in first if level in known), *self.levels]))
+        places = {level: code for code, level in enumerate(levels)}
+        codes = np.array([*map(places.get, self.levels), -1])[self.codes]
+        return replace(self, codes=codes, levels=levels)
 
 
 class Table(ABC):
@@ -49,9 +59,9 @@ class Table(ABC):
     @abstractmethod
     def column(self, name: str) -> TypedColumn: ...
 
-    @abstractmethod
     def pointer(self, name: str, row: int) -> str:
-        """Where a cell is in the request."""
+        """Return where a cell is in the request."""
+        return "/dataset"
 
     def usable(self, name: str, as_labels: bool) -> TypedColumn:
         column = self.column(name)

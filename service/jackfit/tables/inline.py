@@ -1,43 +1,23 @@
 """Data given as JSON: columns, a list of row objects, or a bare list."""
 
-import json
 import struct
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import orjson
 
 from jackfit.errors import InvalidInput, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.base import pointer
 from jackfit.tables.columns import Table, TypedColumn
-
-# Each digit becomes 0, a decimal point stays, and every other byte becomes a space.
-_SHAPES = bytes(48 if 48 <= byte <= 57 else 46 if byte == 46 else 32 for byte in range(256))
-_LONG_INTEGER = b" " + b"0" * 19
-
-
-def parse_json(body: bytes) -> Any:
-    body = body.removeprefix(b"\xef\xbb\xbf")
-    try:
-        content = orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        if "memory" in error.msg:
-            raise MemoryError from None
-        here = error.doc[error.pos : error.pos + 9].lstrip("-")
-        if here.startswith(("NaN", "Infinity")):
-            cause = "NaN and Infinity are not JSON. Send null for a missing value"
-        else:
-            cause = f"This is not valid JSON: {error.msg}"
-        raise InvalidInput(f"{cause} (line {error.lineno}, column {error.colno}).") from None
-    # orjson rounds an integer past 64 bits to a float, which would merge long ids.
-    return json.loads(body) if _LONG_INTEGER in body.translate(_SHAPES) else content
+from jackfit.tables.dates import Order
 
 
 class InlineTable(Table):
-    def __init__(self, data: object, limits: Limits, place: str = "/data"):
-        self._place = place
+    def __init__(
+        self, data: object, limits: Limits, place: str = "/data", dates: Order | None = None
+    ):
+        self._place, self._dates = place, dates
         self._rows: list[dict[str, object]] = []
         self._columns: dict[str, list[object]] = {}
         self._bare = isinstance(data, list) and not (data and isinstance(data[0], dict))
@@ -54,9 +34,7 @@ class InlineTable(Table):
         names = dict.fromkeys(self._columns)
         for k, row in enumerate(self._rows):
             if not isinstance(row, dict):
-                raise InvalidInput(
-                    f"Row {k + 1} is not an object, as the first is.", f"{place}/{k}"
-                )
+                raise InvalidInput(f"Row {k + 1} is not an object like the first.", f"{place}/{k}")
             names.update(row)
         self.names = list(names)
         limits.check("max_columns", len(self.names), "columns", place)
@@ -71,9 +49,8 @@ class InlineTable(Table):
             raise InvalidInput("The data have no rows.", place)
 
     def pointer(self, name: str, row: int) -> str:
-        return self._place + pointer(
-            [row] if self._bare else [row, name] if self._rows else [name, row]
-        )
+        path: list[str | int] = [row] if self._bare else [row, name] if self._rows else [name, row]
+        return self._place + pointer(path)
 
     def column(self, name: str) -> TypedColumn:
         cells: list[Any] = [row.get(name) for row in self._rows] or self._columns[name]
@@ -90,9 +67,9 @@ class InlineTable(Table):
                 numbers = np.array(cells, dtype=np.float64)
         if numbers is not None and not (np.abs(numbers) >= 2**53).any():
             return TypedColumn(numbers)
-        import polars as pl  # slow to import, and numbers do not need it
+        import pyarrow as pa  # slow to import, and numbers do not need it
 
         from jackfit.tables.text import read_text
 
         text = [c if c is None or type(c) is str else repr(c + 0) for c in cells]
-        return read_text(name, pl.Series(text, dtype=pl.String)).column
+        return read_text(name, pa.array(text, pa.string()), order=self._dates).column

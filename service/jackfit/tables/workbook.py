@@ -4,17 +4,16 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from jackfit.core.formula.frame import number_label
 from jackfit.errors import InvalidInput, Note, TooLarge, listed, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
-from jackfit.tables.grid import Parsed, read_grid
+from jackfit.tables.grid import LOOKED_AT, Parsed, read_grid
 
 _FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
 _SHARED = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
@@ -30,18 +29,14 @@ def read_workbook(content: bytes, options: ReadOptions, limits: Limits) -> Parse
         _fill_down(cells, sheet.merged_cell_ranges)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"This is not a readable xlsx workbook: {quoted(error)}.") from None
-    parsed = read_grid(
-        ([_text(cell, options.decimal) for cell in row] for row in cells),
-        options,
-        limits,
-        ragged=False,
-    )
+    if any(isinstance(cell, timedelta) for row in cells[:LOOKED_AT] for cell in row):
+        notes.append(Note("durations", "Durations were read as seconds."))
+    rows = ([_text(cell, options.decimal) for cell in row] for row in cells)
+    parsed = read_grid(rows, options, limits)
     return Parsed(parsed.columns, notes + parsed.notes)
 
 
-def _fill_down(
-    cells: list[list[Any]], merged: list[tuple[tuple[int, int], tuple[int, int]]]
-) -> None:
+def _fill_down(cells: list[list[Any]], merged: Iterable[tuple[tuple[int, int], ...]]) -> None:
     """A cell merged down a column, as a group's label often is, holds for each of its rows."""
     reached: dict[int, int] = {}  # so that ranges which overlap cost nothing more
     for (top, column), (bottom, right) in sorted(merged):
@@ -94,16 +89,13 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, list
             f"Several sheets hold data: {listed([quoted(name) for name in tables], 20)}. Set"
             " sheet to one of them."
         )
-    return tables[0], [Note("sheet", f"Read the sheet {quoted(tables[0])}.")] if len(
-        filled
-    ) > 1 else []
+    note = Note("sheet", f"Read the sheet {quoted(tables[0])}.")
+    return tables[0], [note] if len(filled) > 1 else []
 
 
 def _filled_sheets(book: CalamineWorkbook) -> Iterator[tuple[str, bool]]:
     """Each with whether it has numbers in several rows, unlike a cover or a page of notes."""
-    visible = [
-        sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
-    ]
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     for name in visible:
         if len(visible) == 1:
             yield name, True
@@ -118,8 +110,7 @@ def _text(cell: object, decimal: str | None) -> str:
         cell = cell.total_seconds()
     if not isinstance(cell, float):
         return str(cell)
-    text = number_label(cell)
+    text = repr(cell).removesuffix(".0")
     # A true number must not look as if it had a thousands separator.
-    return (text + "0" if text[-4:-3] == "." and "e" not in text else text).replace(
-        ".", decimal or "."
-    )
+    text += "0" if text[-4:-3] == "." and "e" not in text else ""
+    return text.replace(".", decimal or ".")

@@ -39,7 +39,7 @@ class Order:
 
         table = None
         if self.dataset:
-            from jackfit.tables.arrow import StoredTable
+            from jackfit.operations.stored import StoredTable
 
             table = StoredTable(self.dataset)
         return requests.plan(content(self.body), self.limits, self.kind, self.spare_seed, table)

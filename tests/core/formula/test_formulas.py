@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jackfit.core.formula.design import Designer
-from jackfit.core.formula.formulas import expand, read_sides
+from jackfit.core.formula.formulas import expand
 from jackfit.core.formula.frame import Factor
+from jackfit.core.formula.responses import read_sides
 from jackfit.core.formula.syntax import parse, show
 from jackfit.errors import InvalidInput
 from tests.support import column, fit, refusal, select

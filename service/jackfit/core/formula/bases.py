@@ -28,6 +28,18 @@ class Basis(Protocol):
     def __call__(self, x: Array) -> list[Array]: ...
 
 
+class Standardised:
+    """A variable less its mean, over its standard deviation with n - 1, as R's scale() gives it."""
+
+    def __init__(self, x: Sample):
+        count = x.values.shape[-1] if x.weights is None else x.weights.sum()
+        self.centre, spread = x.moments
+        self.spread = np.where(spread > 0, spread * np.sqrt(count / max(count - 1, 1)), 1)
+
+    def __call__(self, x: Array) -> list[Array]:
+        return [(x - self.centre) / self.spread]
+
+
 class Polynomial:
     """Orthonormal polynomials by their three-term recurrence, or plain powers."""
 

@@ -10,7 +10,7 @@ from jackfit.core.formula import bases
 from jackfit.core.formula.expressions import evaluate, is_comparison
 from jackfit.core.formula.formulas import FACTORS, Formula, Term, operand
 from jackfit.core.formula.frame import Factor, Frame
-from jackfit.core.formula.syntax import Call, Name, Node, show
+from jackfit.core.formula.syntax import Call, Name, Node, rewritten, show
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.summaries import Sample
 from jackfit.errors import InvalidInput, quoted, unknown
@@ -124,7 +124,19 @@ class Designer:
         return [(f"{show(node)}[{k}]", column) for k, column in enumerate(columns, 1)]
 
     def _numbers(self, node: Node) -> Array:
-        values = evaluate(node, self._frame).value
+        scaled: dict[str, Array] = {}
+
+        def standardised(call: Node) -> Node:
+            if not isinstance(call, Call) or call.function != "scale":
+                return call
+            x = evaluate(call.arguments[0], {**self._frame, **scaled}).value
+            if call not in self._bases:
+                self._bases[call] = bases.Standardised(Sample(x, self._weights))
+            scaled[key := f"`{show(call)}"] = self._bases[call](x)[0]
+            return Name(key)
+
+        node = rewritten(node, standardised)
+        values = evaluate(node, {**self._frame, **scaled}).value
         return values if values.shape[-1] == self._rows else np.repeat(values, self._rows, -1)
 
     def _levelled(self, node: Node, factor: Factor) -> Factor:

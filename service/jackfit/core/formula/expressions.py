@@ -5,6 +5,7 @@ Every number is a float, so that `9^9^9` is infinite at once.
 
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,14 @@ def level_test(node: Node) -> tuple[str, str, bool] | None:
     return None
 
 
+def _days(text: str) -> int | None:
+    """Return an ISO date as days since 1970, which is how a column of dates is read."""
+    try:
+        return (date.fromisoformat(text) - date(1970, 1, 1)).days if "-" in text else None
+    except ValueError:
+        return None
+
+
 def is_comparison(node: Node) -> bool:
     return isinstance(node, Chain) and node.rest[0][0] in _COMPARISONS
 
@@ -110,9 +119,10 @@ def check(node: Node, known: Collection[str]) -> None:
     match node:
         case Name(name) if name not in known and name != "pi":
             raise InvalidInput(unknown("column", name, known))
-        case Text(text):
+        case Text(text) if _days(text) is None:
             raise InvalidInput(
-                f"Text such as {quoted(text)} can only follow a column and == or !=."
+                f"Text such as {quoted(text)} can only follow a column and == or !=, unless it is"
+                " a date such as '2024-02-01'."
             )
         case Call(function) if function not in FUNCTIONS:
             raise InvalidInput(unknown("function", function, FUNCTIONS))
@@ -128,7 +138,8 @@ def check(node: Node, known: Collection[str]) -> None:
 
 def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
     """The value of an expression that has passed `check`."""
-    if test := level_test(node):
+    test = level_test(node)
+    if test and (isinstance(values[test[0]], Factor) or _days(test[1]) is None):
         name, level, sense = test
         column = values[name]
         levels = column.levels if isinstance(column, Factor) else ()
@@ -138,6 +149,8 @@ def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
     match node:
         case Number(number):
             return Jet(np.full((1, 1), number))
+        case Text(text):
+            return Jet(np.full((1, 1), _days(text), dtype=np.float64))
         case Name(name):
             value = values.get(name, np.full((1, 1), np.pi))
             if isinstance(value, Factor):

@@ -15,13 +15,12 @@ from jackfit.core.formula.syntax import (
     Node,
     Number,
     names,
-    parse_sides,
+    rewritten,
     show,
 )
 from jackfit.errors import InvalidInput, quoted, unknown
 
 Term: TypeAlias = tuple[Node, ...]  # the variables whose product it is
-TRANSFORMS = ("log", "log1p", "sqrt")
 FACTORS = ("factor", "C", "as.factor")
 _WRAPPERS = ("I", "offset", *FACTORS)
 
@@ -56,15 +55,6 @@ class Formula:
         return " + ".join(parts) or "1"
 
 
-@dataclass(frozen=True)
-class Sides:
-    """A formula read as far as it can be before the response is known."""
-
-    response: str | None
-    transform: str | None
-    right: Node
-
-
 @lru_cache(maxsize=4096)
 def term_label(term: Term) -> str:
     return ":".join(map(show, term))
@@ -75,21 +65,6 @@ def operand(variable: Node) -> Node:
     if isinstance(variable, Call) and variable.function in (*_WRAPPERS, *bases.BASES):
         return variable.arguments[0]
     return variable
-
-
-def read_sides(text: str) -> Sides:
-    left, right = parse_sides(text)
-    match left:
-        case None:
-            return Sides(None, None, right)
-        case Name(name):
-            return Sides(name, None, right)
-        case Call(function, (Name(name),), ()) if function in TRANSFORMS:
-            return Sides(name, function, right)
-    raise InvalidInput(
-        f"The left side {quoted(show(left))} must be a column, or log, log1p or sqrt of one."
-        " For successes out of trials, model the successes and fix the binomial's size."
-    )
 
 
 def expand(right: Node, columns: Collection[str], dot: Iterable[str], max_terms: int) -> Formula:
@@ -173,15 +148,24 @@ class _Algebra:
 
     def variable(self, node: Node) -> Node:
         if isinstance(node, Call):
-            known = (*_WRAPPERS, *bases.BASES, *expressions.FUNCTIONS)
+            known = (*_WRAPPERS, *bases.BASES, "scale", *expressions.FUNCTIONS)
             if node.function not in known:
                 raise InvalidInput(unknown("function", node.function, known))
             if node.function in bases.BASES:
                 bases.options(node, self.max_terms)
             elif node.function in _WRAPPERS and (len(node.arguments) != 1 or node.keywords):
                 raise InvalidInput(f"{node.function}() takes one argument.")
-        expressions.check(operand(node), self.columns)
+        expressions.check(rewritten(operand(node), _unscaled), self.columns)
         return node
+
+
+def _unscaled(node: Node) -> Node:
+    """Take away scale(), which only a formula has, since it learns from the rows of the fit."""
+    if isinstance(node, Call) and node.function == "scale":
+        if len(node.arguments) != 1 or node.keywords:
+            raise InvalidInput("scale() takes one argument. To centre alone, write I(x - 50).")
+        return node.arguments[0]
+    return node
 
 
 def subformulas(formula: Formula) -> Iterator[Formula]:

@@ -1,7 +1,7 @@
 """One small grammar, with R's precedence, for both formulas and expressions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -172,6 +172,19 @@ def children(node: Node) -> Iterator[Node]:
         case Chain(first, rest):
             yield first
             yield from (operand for _, operand in rest)
+
+
+def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
+    """Return the tree with `change` applied to each node, innermost first."""
+    match node:
+        case Call(function, arguments, keywords):
+            node = Call(function, tuple(rewritten(each, change) for each in arguments), keywords)
+        case Negative(operand):
+            node = Negative(rewritten(operand, change))
+        case Chain(first, rest):
+            operands = tuple((sign, rewritten(operand, change)) for sign, operand in rest)
+            node = Chain(rewritten(first, change), operands)
+    return change(node)
 
 
 def names(node: Node) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jackfit.core.families.base import Fixed
+from jackfit.core.families.binomial import Successes
 from jackfit.core.formula.frame import number_label
 from jackfit.core.model import censoring
 from jackfit.core.model.candidate import Candidate
@@ -57,6 +58,8 @@ def seen_response(
     reason = f"The {family.name} family needs {family.support.description}"
     if candidate.transform:
         reason += f", after the {candidate.transform}"
+    if isinstance(family, Successes) and outside.any() and ((data.y >= 0) & (data.y <= 1)).all():
+        reason += ". For proportions, write cbind(successes, failures) ~ x, or use the family beta"
     refuse(data, outside, reason, data.y)
     if data.truncation:
         reason = "An interval has no room within the support and the truncation"
