@@ -46,7 +46,7 @@ def test_a_dataset_from_upload_to_delete(http):
 
 
 def test_an_answer_says_which_rows_the_reader_left_out(http):
-    dataset = http.post("/v1/datasets", content=b"k,y\na,1.5\nb,2\nc,4\nTotal,7.5\n").json()["id"]
+    dataset = http.post("/v1/datasets", content=b"k,y\na,1.5\nb,2\nc,4\n\nTotal,7.5\n").json()["id"]
     answer = http.post(
         "/v1/selections", json={"dataset": dataset, "response": "y", "models": "normal"}
     ).json()

@@ -8,7 +8,7 @@ from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Column, Factor, subset
 from jackfit.core.formula.syntax import Node, names
 from jackfit.core.inference.predict import NewData
-from jackfit.core.model.data import Bounds
+from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits

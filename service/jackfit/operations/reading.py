@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.families.base import Family, NonRegular, Parameter, Support
+from jackfit.core.families.base import Family, Parameter, Support
 from jackfit.core.families.binomial import Successes
 from jackfit.core.families.custom import Custom, free_parameter
 from jackfit.core.formula.formulas import Formula, subformulas
@@ -215,7 +215,7 @@ class Reading:
             if "min_scale_ratio" in self.spec.model_fields_set and candidate.min_scale_ratio != 0.1:
                 raise self.fault("min_scale_ratio is only for a mixture.", "min_scale_ratio")
             return
-        if family.edges or isinstance(family, NonRegular | Custom) or not family.mixes:
+        if not (family.always_regular and family.mixes) or isinstance(family, Custom):
             detail = (
                 f"A mixture of {family.name} is not supported: its components could collapse or"
                 " trade places unseen."

@@ -9,7 +9,7 @@ from jackfit.core.formula import expressions
 from jackfit.core.formula.frame import number_label
 from jackfit.core.formula.responses import Survival
 from jackfit.core.formula.syntax import Name, Node, names, show
-from jackfit.core.model.data import Bounds
+from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.errors import InvalidInput, Note, listed, located, quoted
 from jackfit.operations.described import Described, evaluated

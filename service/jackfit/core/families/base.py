@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.barrier import Barrier
 from jackfit.core.numerics.calculus import differentiated, least_reaching
-from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.jet import Jet, constant
 from jackfit.core.numerics.links import IDENTITY, LOG, Link
+from jackfit.core.numerics.special import softplus
 from jackfit.core.numerics.summaries import Sample, Summaries
 
 Statistics: TypeAlias = tuple[Array, ...]
@@ -96,8 +99,16 @@ class Family(ABC):
     has_mean = True  # in closed form, where it exists
     mixes = True  # a mixture of it can be identified
     edges: tuple["NonRegular", ...] = ()  # its limits at which the density starts abruptly
+    regular = True  # Newton's method can climb it
+    side = 0  # 1 if the values lie above a wall that the first parameter moves, -1 if below
+    barrier = Barrier()
     special_cases: tuple[SpecialCase, ...] = ()
     trial_shapes: tuple[float, ...] = ()  # rising working values across the last parameter's range
+
+    @property
+    def always_regular(self) -> bool:
+        """Say whether neither this family nor any of its limits has a kink or a wall."""
+        return self.regular and not self.edges
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
         return self.support.excludes(y)
@@ -143,6 +154,23 @@ class Family(ABC):
         """Return the family to fit when no value below this one could have been seen."""
         return self
 
+    def under(self, barrier: Barrier) -> Self:
+        """Return this family with its kinks and walls smoothed by a barrier."""
+        twin = copy(self)
+        twin.barrier = barrier
+        return twin
+
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        """Return the log-density under the family's barrier."""
+        return self.log_density(y, at)
+
+    def keeping_in_range(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        """Return what the barrier adds to every row, however that was observed.
+
+        A link can let the first parameter reach an end of its range, where this term is infinite.
+        """
+        return self.barrier.penalty(at[0] - 2 * softplus(at[0]))
+
     def beside(self, on_edge: Sequence[Array], shape: float) -> list[Array]:
         """Return working parameters, with this shape, that are close to those on an edge."""
         return [*on_edge[:-1], np.full((1, 1), shape)]
@@ -151,7 +179,7 @@ class Family(ABC):
         """Return a parameter with the range that n rows allow, in a model of `size` coordinates."""
         return parameter
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         """`log_tail` with its derivatives."""
         if not any(parameter.gradient for parameter in at):
             return Jet(self.log_tail(y, [parameter.value for parameter in at], upper))
@@ -185,15 +213,14 @@ class NonRegular(Family):
     """
 
     shape: float | None = None  # the working value of the last parameter, for a limit
-    side = 0  # 1 if the values lie above a wall that the first parameter moves, -1 if below
+    regular = False
+
+    def keeping_in_range(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return constant(0)
 
     @abstractmethod
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
         """Without predictors: the working estimates and the log-likelihood per observation."""
-
-    @abstractmethod
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        """A smooth stand-in that tends to the log-density as `softness` goes to 0."""
 
     def distance(self, shape: Array) -> Array:
         """Roughly what one observation loses in moving to this limit from a working shape."""

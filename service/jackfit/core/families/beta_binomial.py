@@ -50,7 +50,7 @@ class BetaBinomial(Successes):
             total = total + (_log_rising(a * jet.exp(surprise), count) - count * surprise)
         return total
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         size, cells = at[2].value, np.broadcast(y, *(p.value for p in at))
 
         def term(k: Array) -> Jet:

@@ -81,7 +81,7 @@ class Custom(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         if self.support.discrete:
             below = self._summed(y, at)
             if not upper:

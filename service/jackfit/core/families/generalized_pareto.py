@@ -30,7 +30,7 @@ from jackfit.core.families.location_scale import SCALE
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array, scalar
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.special import log1mexp, positive_part, scaled_log1p
+from jackfit.core.numerics.special import log1mexp, scaled_log1p
 from jackfit.core.numerics.summaries import Summaries
 
 
@@ -80,11 +80,11 @@ class UniformFromZero(_Excesses, NonRegular):
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         return -at[0] + np.where(y[0] * np.exp(-at[0].value) <= 1 + ON_THE_WALL, 0, -np.inf)
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        return softness * jet.log1p(-y[0] * jet.exp(-at[0])) - at[0]
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return self.barrier.penalty(jet.log1p(-y[0] * jet.exp(-at[0]))) - at[0]
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
-        beyond = positive_part(1 - self.excess(y) * jet.exp(-at[0]), softness / 10)
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
+        beyond = self.barrier.positive_part(1 - self.excess(y) * jet.exp(-at[0]), 0.1)
         return jet.log(beyond) if upper else jet.log1p(-beyond)
 
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:

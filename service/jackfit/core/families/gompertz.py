@@ -48,7 +48,7 @@ class Gompertz(Family):
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         return at[0] + at[1] * y[0] - _cumulative_hazard(y[0], at)
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         survival = -_cumulative_hazard(y, at)
         if upper:
             return survival

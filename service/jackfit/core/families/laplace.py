@@ -11,8 +11,8 @@ from jackfit.core.families.base import Fixed, NonRegular, ScipyForm, Start, Stat
 from jackfit.core.families.location_scale import LocationScale, of_z
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.barrier import Barrier
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.special import positive_part
 from jackfit.core.numerics.summaries import Summaries
 
 
@@ -23,9 +23,13 @@ class Laplace(LocationScale, NonRegular):
     def standard(self, z: Array, *shape: Array) -> Jet:
         return of_z(-np.abs(z) - np.log(2), -np.sign(z), 0.0)
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         z = (y[0] - at[0]) * jet.exp(-at[1])
-        return z - 2 * positive_part(z, softness) - at[1] - float(np.log(2))
+        return z - 2 * self.barrier.positive_part(z) - at[1] - float(np.log(2))
+
+    def keeping_in_range(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        """Bend the likelihood a little, as it can be level between two intervals."""
+        return self.barrier.penalty(self.under(Barrier(1)).softened(y, at))
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         return np.where((z > 0) == upper, -np.abs(z) - np.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))

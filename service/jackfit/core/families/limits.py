@@ -1,6 +1,7 @@
 """The limits in which a shape has run to its end, and the density starts abruptly at a wall."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -17,8 +18,9 @@ from jackfit.core.families.base import (
 from jackfit.core.families.location_scale import LocationScale, LogLocationScale, of_z
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array, scalar
+from jackfit.core.numerics.barrier import Barrier
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.special import log_ndtr, positive_part
+from jackfit.core.numerics.special import log_ndtr
 from jackfit.core.numerics.summaries import Summaries
 
 ON_THE_WALL = 1e-12  # rounding can put the last value just past it
@@ -50,12 +52,12 @@ class Exponential(LocationScale, NonRegular):
     def _reduced(self, y: Array, at: Sequence[Jet]) -> Jet:
         return (y - at[0]) * (self.side * jet.exp(-at[1])) + float(self.depth)
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         t = self._reduced(y[0], at)
-        return self.decay(t) + softness * (jet.log(t) - jet.log1p(t)) - at[1]
+        return self.decay(t) + self.barrier.penalty(jet.log(t) - jet.log1p(t)) - at[1]
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
-        beyond = self.survival(positive_part(self._reduced(y, at), softness))
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
+        beyond = self.survival(self.barrier.positive_part(self._reduced(y, at)))
         return beyond if upper == (self.side > 0) else jet.log(-jet.expm1(beyond))
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
@@ -129,8 +131,13 @@ class PowerLaw(LogLocationScale, NonRegular):
         self.base, self.name, self.parameters = base, base.name, base.parameters
         self.shape, self.side, self.spread = base.shape, base.side, spread
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
-        return self.base.softened(y, at, softness) - y[1]
+    def under(self, barrier: Barrier) -> Self:
+        twin = super().under(barrier)
+        twin.base = self.base.under(barrier)
+        return twin
+
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return self.base.softened(y, at) - y[1]
 
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
         form = self.base.closed_form(y, fixed)

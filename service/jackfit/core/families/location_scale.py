@@ -58,7 +58,7 @@ class LocationScale(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.standard_tail((y - at[0]) * np.exp(-at[1]), upper, *at[2:])
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         rate = np.exp(-at[1].value)
         z, shape = (y - at[0].value) * rate, [parameter.value for parameter in at[2:]]
         if not any(parameter.gradient for parameter in at):
@@ -119,10 +119,8 @@ class LogLocationScale(Family):
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
-        return self.base.tail(
-            self.sign * np.log(y), self.of_base(at), upper == (self.sign > 0), softness
-        )
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
+        return self.base.tail(self.sign * np.log(y), self.of_base(at), upper == (self.sign > 0))
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
         base = [parameter.value for parameter in self.of_base([Jet(value) for value in at])]

@@ -16,7 +16,6 @@ from jackfit.core.families.base import (
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.special import positive_part
 from jackfit.core.numerics.summaries import Summaries
 
 
@@ -29,17 +28,17 @@ class Uniform(NonRegular):
         inside = (y[0] >= lower.value) & (y[0] <= upper.value)
         return -jet.log(upper - lower) + np.where(inside, 0, -np.inf)
 
-    def softened(self, y: Statistics, at: Sequence[Jet], softness: float) -> Jet:
+    def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         gaps = [gap for gap in (y[0] - at[0], at[1] - y[0]) if gap.gradient]
         density = self.log_density(y, at)
-        return sum((softness * (jet.log(gap) + density) for gap in gaps), density)
+        return sum((self.barrier.penalty(jet.log(gap) + density) for gap in gaps), density)
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         z = (at[1] - y if upper else y - at[0]) / (at[1] - at[0])
-        return jet.log(positive_part(z, softness / 10) - positive_part(z - 1, softness / 10))
+        return jet.log(self.barrier.positive_part(z, 0.1) - self.barrier.positive_part(z - 1, 0.1))
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
         return np.where(at[0] < at[1], at[0] + share * (at[1] - at[0]), np.nan)

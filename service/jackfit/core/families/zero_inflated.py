@@ -35,7 +35,7 @@ class _ZeroInflated(Counts):
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         return _inflated(self.base.log_density(y, at[:-1]), at[-1], y[1] - y[0])
 
-    def tail(self, y: Array, at: Sequence[Jet], upper: bool, softness: float = 0) -> Jet:
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         base = self.base.tail(y, at[:-1], upper)
         return base + jet.log1p(-at[-1]) if upper else _inflated(base, at[-1], np.ones_like(y))
 

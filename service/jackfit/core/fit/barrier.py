@@ -7,11 +7,11 @@ import numpy as np
 from jackfit.core.fit.newton import maximise
 from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.fit.starts import highest, starts
-from jackfit.core.model import censoring
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Linked
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.barrier import Barrier
 
 _SOFTNESS = [10.0**-k for k in range(1, 10)]
 _SETTLED = 1e-4  # the change in log-likelihood from one barrier to the next
@@ -30,7 +30,7 @@ def sharpened(
         strongest = min(strongest, 1e-4)
     ladder = [own for own in _SOFTNESS if own < strongest] or _SOFTNESS[-1:]
     if near is None:
-        softest = replace(model, softness=ladder[0])
+        softest = _under(model, ladder[0])
         near = highest(softest, problems, starts(softest, problems))[:, 0]
     kept = _along_path(model, problems, near, ladder, to_beat)
     # A weak barrier lets a climb hug a curved wall, along which its steps are tiny.
@@ -47,6 +47,10 @@ def sharpened(
     return kept
 
 
+def _under(model: Model, weight: float) -> Model:
+    return replace(model, family=model.family.under(Barrier(weight)))
+
+
 def _along_path(
     model: Model, problems: Problems, start: Array, ladder: list[float], to_beat: Array | None
 ) -> Maxima:
@@ -56,7 +60,7 @@ def _along_path(
     converged = np.full(len(theta), Status.CONVERGED)
     everyone, going = np.arange(len(theta)), ~settled
     for softness in ladder:
-        soft = replace(model, softness=softness)
+        soft = _under(model, softness)
         # Near its end the path of maxima is straight, so look ahead along it.
         ahead = theta + (theta - before) / 10
         values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
@@ -84,8 +88,9 @@ def _along_path(
 def _centre(model: Model, problems: Problems, maxima: Maxima) -> None:
     """Where the likelihood is level between two values, move the location to their midpoint."""
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
-    ends = [rows.columns[key] for key in (censoring.LOWER, censoring.UPPER) if key in rows.columns]
-    knots = np.stack([np.where(np.isnan(end), rows.y, end) for end in ends] or [rows.y])
+    knots = np.stack(
+        [np.where(np.isnan(end), rows.y, end) for end in rows.intervals or ()] or [rows.y]
+    )
     if weights is not None:
         knots = np.where(weights > 0, knots, np.nan)
     hair = 1e-7 * np.ptp(rows.y, axis=1, keepdims=True)

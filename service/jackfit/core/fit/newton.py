@@ -82,7 +82,9 @@ def maximise(
         noise = 2e-14 * (np.abs(at.value) + model.data.n)
 
         if np.count_nonzero((decrement < 1e3 * precision) | (at.damping < 1e-3)):
-            done = concave & _arrived(at, decrement, share == 1, count, precision, model.softness)
+            done = concave & _arrived(
+                at, decrement, share == 1, count, precision, bool(model.family.barrier)
+            )
             # Rounding in the value can stop a climb that has arrived.
             done |= (at.damping < 1e-3) & (decrement < 1e-7 + 100 * noise)
             ended = at.index[done]
@@ -126,13 +128,13 @@ def _stop(at: _Paths, marked: Mask, status: Status, result: Maxima) -> None:
 
 
 def _arrived(
-    at: _Paths, decrement: Array, whole: Mask, count: int, precision: float, softness: float
+    at: _Paths, decrement: Array, whole: Mask, count: int, precision: float, erratic: bool
 ) -> Mask:
     """Whether this step, the `count`th, can be the last. `whole`: nothing has shortened it."""
     ratio = decrement / at.previous
     quadratic = whole & (ratio < (0.01 if count < 5 else 1e-4))
     near = decrement < precision
-    if not softness:  # the last two steps tell what this one will leave undone
+    if not erratic:  # the last two steps tell what this one will leave undone
         settled = (at.previous < 0.1) & (decrement < 1e3 * precision)
         near |= settled & (decrement * ratio * ratio < 1e-5 * precision)
     creeping = min(_CREEPING, precision) if precision < 1e-6 else precision

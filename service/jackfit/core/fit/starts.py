@@ -11,7 +11,6 @@ from jackfit.core.families.base import Trend
 from jackfit.core.families.mixture import Mixture
 from jackfit.core.fit.curves import curve_starts
 from jackfit.core.fit.partitions import partitions
-from jackfit.core.model.censoring import FROM
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Known, Linked
@@ -40,7 +39,7 @@ def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
     can_shift = any(predictor.leading and predictor.has_intercept for predictor in model.predictors)
     found = []
     for rank, (fitted, curve) in enumerate(islice(_trends(model, rows, pseudo, weights), most)):
-        trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, FROM in rows.columns)
+        trend = Trend(rows.y, fitted, Sample(pseudo - fitted, weights), fixed, bool(rows.window))
         options = (
             [] if can_shift or len(fixed) == 1 else [(0.0, *family.starts(_mirrored(trend))[0][1:])]
         )

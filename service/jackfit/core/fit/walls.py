@@ -24,6 +24,7 @@ def applies(model: Model) -> bool:
         and model.rows.designs[0] is not None
         and all(design is None for design in model.rows.designs[1:])
         and not model.rows.columns
+        and model.is_exact
         and model.data.groups is None
     )
 

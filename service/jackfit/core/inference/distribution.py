@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Family, NonRegular, ScipyForm
+from jackfit.core.families.base import Family, ScipyForm
 from jackfit.core.model import censoring
-from jackfit.core.model.data import Bounds
 from jackfit.core.model.independent import Model
-from jackfit.core.model.rows import Rows
+from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.calculus import least_reaching, log_total
 from jackfit.core.numerics.jet import Jet
@@ -38,12 +37,7 @@ class Distribution:
     @staticmethod
     def of(model: Model, theta: Array, rows: Rows, transform: str | None) -> "Distribution":
         at = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
-        window = (
-            Bounds(rows.columns[censoring.FROM], rows.columns[censoring.TO])
-            if censoring.FROM in rows.columns
-            else None
-        )
-        return Distribution(model.family, at, model.origin, transform, window)
+        return Distribution(model.family, at, model.origin, transform, rows.window)
 
     def _mass(self, lower: Array, upper: Array) -> Array:
         lower, upper = np.broadcast_arrays(lower, upper)
@@ -161,9 +155,7 @@ class Distribution:
         if self.transform:
             return None
         family, first = self.family, self.at[0] + self.origin
-        if isinstance(
-            family, NonRegular
-        ):  # or rounding could leave the last value outside its wall
+        if family.side:  # or rounding could leave the last value outside its wall
             size = np.abs(first) + (np.exp(self.at[1]) if family.shifts else 1)
             first = first - family.side * 1e-14 * size
         return family.in_scipy([first, *self.at[1:]])

@@ -11,11 +11,11 @@ from scipy import special
 from jackfit.core.fit.maximise import fit
 from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.inference.distribution import Distribution
-from jackfit.core.model import censoring
 from jackfit.core.model.build import models
 from jackfit.core.model.candidate import Candidate
-from jackfit.core.model.data import Bounds, Observations
+from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
+from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
 
 _QQ_POINTS = 200
@@ -33,10 +33,10 @@ def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
     """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
     rows, found = model.rows, Distribution.of(model, theta, model.rows, None)
     lower, upper = rows.y - model.family.support.discrete, rows.y
-    if censoring.LOWER in rows.columns:
-        exact = np.isnan(rows.columns[censoring.LOWER])
-        lower = np.where(exact, lower, rows.columns[censoring.LOWER])
-        upper = np.where(exact, upper, rows.columns[censoring.UPPER])
+    if rows.intervals:
+        exact = np.isnan(rows.intervals.lower)
+        lower = np.where(exact, lower, rows.intervals.lower)
+        upper = np.where(exact, upper, rows.intervals.upper)
     frequencies = 1 if rows.weights is None else rows.weights[0].astype(np.intp)
 
     def tails(y: Array) -> list[Array]:

@@ -12,9 +12,8 @@ from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.fitted import FittedModel
 from jackfit.core.model import censoring
 from jackfit.core.model.candidate import Candidate, allowed
-from jackfit.core.model.data import Bounds
 from jackfit.core.model.independent import Model
-from jackfit.core.model.rows import Rows
+from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.numerics.jet import Jet
 from jackfit.errors import Note, listed
@@ -71,12 +70,21 @@ def new_rows(model: Model, candidate: Candidate, question: NewData) -> Rows:
             columns[key] = link.convert(
                 Jet(np.zeros((1, question.count)) if offset is None else offset), parameter.working
             ).value
+    window = None
     if question.window:
         ends = censoring.modelled(
             question.window, model.data.resolution, candidate.transform, model.family.support
         )
-        columns[censoring.FROM], columns[censoring.TO] = (end - model.origin for end in ends)
-    return Rows(np.zeros((1, question.count)), (), tuple(designs), tuple(offsets), columns, None)
+        window = ends.map(lambda end: end - model.origin)
+    return Rows(
+        np.zeros((1, question.count)),
+        (),
+        tuple(designs),
+        tuple(offsets),
+        columns,
+        None,
+        window=window,
+    )
 
 
 def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predictions:

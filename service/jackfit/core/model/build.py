@@ -57,18 +57,15 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
             family = family.absorbing()
     if isinstance(family, Custom):
         family = family.on(seen.y, data.frame)
-    for keys, bounds in (
-        ((censoring.LOWER, censoring.UPPER), seen.intervals),
-        ((censoring.FROM, censoring.TO), seen.window),
-    ):
-        parts.columns.update(zip(keys, (end - origin for end in bounds or ()), strict=False))
+    intervals, window = (
+        bounds and bounds.map(lambda end: end - origin) for bounds in (seen.intervals, seen.window)
+    )
     y = seen.y - origin
     statistics = family.statistics(y, fixed)
-    rows = replace(
-        rows, y=y.repeat(len(siblings), axis=0) if siblings else y, statistics=statistics
-    )
+    y = y.repeat(len(siblings), axis=0) if siblings else y
+    rows = replace(rows, y=y, statistics=statistics, intervals=intervals, window=window)
 
-    family, edges = _edges(family, parts, fixed)
+    family, edges = _edges(family, parts, fixed, intervals is not None)
     walls = [edge.shape for edge in edges if isinstance(edge, NonRegular) and edge is not family]
     unitless = not isinstance(leading, Linked) or leading.link.low == 0
     size = parts.predictors[-1].span.stop if parts.predictors else 0
@@ -108,7 +105,9 @@ def _nested(candidate: Candidate, model: Model, siblings: Sequence[Candidate]) -
             yield build(replace(candidate, formulas=formulas), model.data, siblings)
 
 
-def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Family, ...]]:
+def _edges(
+    family: Family, parts: Parts, fixed: Fixed, inexact: bool
+) -> tuple[Family, tuple[Family, ...]]:
     """The family to climb, and the likelihoods whose maxima a climb cannot reach."""
     for edge in family.edges:
         if fixed[-1] is not None and (fixed[-1] == edge.shape).all():
@@ -124,7 +123,7 @@ def _edges(family: Family, parts: Parts, fixed: Fixed) -> tuple[Family, tuple[Fa
         leading.link.low < own.low or leading.link.high > own.high
     )
     # Only a probability, of a count or of an interval, stays finite at the end of the range.
-    finite = family.support.discrete or censoring.LOWER in parts.columns
+    finite = family.support.discrete or inexact
     return family, (family,) if strays and finite and not isinstance(family, Custom) else ()
 
 

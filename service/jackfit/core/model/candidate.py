@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jackfit.core.families.base import Family, NonRegular, Parameter
+from jackfit.core.families.base import Family, Parameter
 from jackfit.core.families.custom import Custom
-from jackfit.core.families.ridge import Ridge
 from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.syntax import Node
 from jackfit.core.model.data import Observations
@@ -43,9 +42,7 @@ class Candidate:
     def kin(self) -> Hashable | None:
         """The same for siblings, which differ only in their formula's terms and share a batch."""
         family, formula = self.family, self.formula
-        special = (
-            family.edges or isinstance(family, NonRegular | Ridge | Custom) or self.components > 1
-        )
+        special = not family.always_regular or isinstance(family, Custom) or self.components > 1
         # Where there may be several maxima, the one that is found must not depend on the batch.
         if special or family.heavy_tailed or not (formula.terms and formula.intercept):
             return None

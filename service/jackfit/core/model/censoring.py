@@ -9,19 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.families.base import REAL, Family, NonRegular, Support
+from jackfit.core.families.base import REAL, Family, Support
 from jackfit.core.families.mixture import Mixture
-from jackfit.core.model.data import Bounds, Observations
-from jackfit.core.model.rows import Rows
+from jackfit.core.model.data import Observations
+from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.core.numerics.calculus import log_sum
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.special import log1mexp, softplus
+from jackfit.core.numerics.special import log1mexp
 
-# Keys of `Rows.columns`. No column that an expression can name has a backtick.
-LOWER, UPPER, FROM, TO = "`from", "`to", "`seen from", "`seen to"
-KEYS = {LOWER, UPPER, FROM, TO}
+_OUT_OF_SIGHT = -1e5  # a window's log-probability, past which a ratio to it is all rounding
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
@@ -101,58 +99,42 @@ def response(data: Observations, transform: str | None, support: Support) -> Res
     return Response(y, jacobian, intervals, window, impossible)
 
 
-def observed(family: Family, rows: Rows, at: Sequence[Jet], softness: float) -> Jet:
-    """Each row's log-likelihood."""
-    if softness and not isinstance(family, NonRegular):
-        # A barrier, for a link that lets the first parameter reach an end of its range.
-        return observed(family, rows, at, 0) + softness * (at[0] - 2 * softplus(at[0]))
-    columns = rows.columns
-    inexact = ~np.isnan(columns[LOWER]) if LOWER in columns else None
-    if inexact is not None and inexact.all():
-        terms = log_probability(family, columns[LOWER], columns[UPPER], at, softness)
+def observed(family: Family, rows: Rows, at: Sequence[Jet]) -> Jet:
+    """Return each row's log-likelihood: its density or its interval's probability, if seen."""
+    intervals, window = rows.intervals, rows.window
+    inexact = None if intervals is None else ~np.isnan(intervals.lower)
+    if intervals is not None and inexact is not None and inexact.all():
+        terms = log_probability(family, *intervals, at)
     else:
-        y = rows.statistics
-        if softness and isinstance(family, NonRegular):
-            terms = family.softened(y, at, softness)
-        else:
-            terms = family.log_density(y, at)
-        if inexact is not None:
+        density = family.softened if family.barrier else family.log_density
+        terms = density(rows.statistics, at)
+        if intervals is not None and inexact is not None:
             terms = _overwritten(
                 terms,
                 inexact,
-                lambda ends, own: log_probability(family, ends[0], ends[1], own, softness),
-                (columns[LOWER], columns[UPPER]),
+                lambda ends, own: log_probability(family, ends[0], ends[1], own),
+                intervals,
                 at,
             )
-    if FROM in columns:
-        ends = columns[FROM], columns[TO]
-        if all((end == end[:, :1]).all() for end in ends):  # one window costs as much as one row
-            ends = ends[0][:, :1], ends[1][:, :1]
-        seen = log_probability(family, *ends, at, softness)
-        # So far out, the difference of the two logs would be all rounding.
-        terms = terms - (seen + np.where(seen.value < -1e5, np.nan, 0))
-    if (
-        softness
-        and isinstance(family, NonRegular)
-        and family.least_deviations
-        and KEYS & columns.keys()
-    ):
-        # Between two intervals this likelihood can be level, so bend it a little.
-        terms = terms + softness * family.softened(rows.statistics, at, 1)
+    if window is not None:
+        if all((end == end[:, :1]).all() for end in window):  # one window costs as much as one row
+            window = window.map(lambda end: end[:, :1])
+        seen = log_probability(family, *window, at)
+        terms = terms - (seen + np.where(seen.value < _OUT_OF_SIGHT, np.nan, 0))
+    if family.barrier and (family.regular or not rows.are_exact):
+        terms = terms + family.keeping_in_range(rows.statistics, at)
     return terms
 
 
-def log_probability(
-    family: Family, lower: Array, upper: Array, at: Sequence[Jet], softness: float = 0
-) -> Jet:
+def log_probability(family: Family, lower: Array, upper: Array, at: Sequence[Jet]) -> Jet:
     """log P(lower < Y <= upper)."""
     if isinstance(family, Mixture):
         return family.mixed(at, lambda own: log_probability(family.base, lower, upper, own))
     has_lower, has_upper = lower > -np.inf, upper < np.inf
     kinds: list[tuple[Mask, _Part]] = [
-        (has_lower & ~has_upper, lambda ends, own: family.tail(ends[0], own, True, softness)),
-        (has_upper & ~has_lower, lambda ends, own: family.tail(ends[1], own, False, softness)),
-        (has_lower & has_upper, lambda ends, own: _between(family, ends, own, softness)),
+        (has_lower & ~has_upper, lambda ends, own: family.tail(ends[0], own, True)),
+        (has_upper & ~has_lower, lambda ends, own: family.tail(ends[1], own, False)),
+        (has_lower & has_upper, lambda ends, own: _between(family, ends, own)),
     ]
     terms = Jet(
         np.zeros(np.broadcast_shapes(lower.shape, upper.shape, *(p.value.shape for p in at)))
@@ -191,20 +173,18 @@ def _overwritten(
     )
 
 
-def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet], softness: float) -> Jet:
+def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet]) -> Jet:
     """The difference of two tails, on the side where they are small.
 
     A narrow interval cancels there, so it is integrated instead, wherever the two ways agree.
     """
     values = [Jet(p.value) for p in at]
-    below = family.tail(ends[1], values, False, softness).value
+    below = family.tail(ends[1], values, False).value
     upper_side = np.asarray(below > -0.3)
 
     def difference(upper: bool) -> _Part:
         def part(ends: Sequence[Array], own: Sequence[Jet]) -> Jet:
-            near, far = (
-                family.tail(end, own, upper, softness) for end in (ends if upper else ends[::-1])
-            )
+            near, far = (family.tail(end, own, upper) for end in (ends if upper else ends[::-1]))
             gap = far - near
             ratio = 1 / np.expm1(-gap.value)
             rest = gap.through(log1mexp(gap.value), -ratio, -ratio * (1 + ratio))
@@ -218,7 +198,7 @@ def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet], softness:
         return terms
 
     everywhere, nothing = np.ones(below.shape, dtype=bool), Jet(np.zeros(below.shape))
-    if family.support.discrete or softness:
+    if family.support.discrete or (family.barrier and not family.regular):
         return by_tails(nothing, everywhere, at)
     lower, upper = np.broadcast_arrays(*ends)
     half, nodes = (upper - lower) / 2, _NODES.reshape(-1, *[1] * lower.ndim)

@@ -1,25 +1,14 @@
 """The rows that every candidate is scored on, and the units that a deletion leaves out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.formula.design import Designer
 from jackfit.core.formula.frame import Factor, Frame, subset
+from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array, Indices, Mask
-
-
-class Bounds(NamedTuple):
-    """An infinite end is open."""
-
-    lower: Array
-    upper: Array
-
-    def map(self, cut: Callable[[Array], Array]) -> "Bounds":
-        return Bounds(cut(self.lower), cut(self.upper))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,6 @@ class Model:
     origin: Array  # (samples, 1), taken from y so that a far location keeps its digits
     jacobian: Array | None  # of a transformed response, for each row
     edges: tuple[Family, ...]  # the likelihoods to maximise apart from the climb
-    softness: float = 0
     component: "Model | None" = None  # of a mixture, alone
     nested: tuple["Model", ...] = ()  # smaller models, below whose fits this one's may not lie
 
@@ -93,13 +92,12 @@ class Model:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every row has the same distribution."""
-        columns = self.rows.columns.keys() - censoring.KEYS
-        return not columns and all(design is None for design in self.rows.designs)
+        return not self.rows.columns and all(design is None for design in self.rows.designs)
 
     @cached_property
     def is_exact(self) -> bool:
         """Whether every value was observed as it is."""
-        return censoring.KEYS.isdisjoint(self.rows.columns)
+        return self.rows.are_exact
 
     @property
     def plateau(self) -> float:
@@ -164,7 +162,7 @@ class Model:
     def terms(self, theta: Array, rows: Rows, derivatives: bool = True) -> Jet:
         """Each row's log-likelihood, with its derivatives in the predictors."""
         at = self.parameters(theta, rows, derivatives)
-        return censoring.observed(self.family, rows, at, self.softness)
+        return censoring.observed(self.family, rows, at)
 
     def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
         state = State.zeros(len(theta), self.size)

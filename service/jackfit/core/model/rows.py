@@ -6,12 +6,22 @@ A problem is one sample with row weights, which covers starts, deletions, resamp
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jackfit.core.numerics.arrays import Array, Indices, Mask
+
+
+class Bounds(NamedTuple):
+    """An infinite end is open."""
+
+    lower: Array
+    upper: Array
+
+    def map(self, cut: Callable[[Array], Array]) -> "Bounds":
+        return Bounds(cut(self.lower), cut(self.upper))
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +32,13 @@ class Rows:
     offsets: tuple[Array | None, ...]
     columns: dict[str, NDArray[Any]]
     weights: Array | None
+    intervals: Bounds | None = None  # of censoring and rounding; NaN where the value is exact
+    window: Bounds | None = None  # of truncation
+
+    @property
+    def are_exact(self) -> bool:
+        """Say whether every value was observed as it is, with none hidden."""
+        return self.intervals is None and self.window is None
 
     @property
     def count(self) -> int:
@@ -35,6 +52,8 @@ class Rows:
             tuple([a if a is None else cut(a) for a in self.offsets]),
             {name: cut(a) for name, a in self.columns.items()},
             None if self.weights is None else cut(self.weights),
+            self.intervals and self.intervals.map(cut),
+            self.window and self.window.map(cut),
         )
 
     def take(self, rows: slice | Indices) -> "Rows":

@@ -146,14 +146,6 @@ def softplus(x: Jet) -> Jet:
     return x.through(value, np.where(x.value > 0, large, small * large), small * large * large)
 
 
-def positive_part(x: Jet, softness: float) -> Jet:
-    """max(x, 0), with its corner rounded off over a width of `softness`."""
-    root = np.hypot(x.value, softness)
-    lift = softness * softness / (2 * (root + np.abs(x.value)) + 1e-300)
-    value, root = np.maximum(x.value, 0) + lift, root + 1e-300
-    return x.through(value, value / root, np.square(softness / root) / (2 * root))
-
-
 def log_ndtr(x: Jet) -> Jet:
     """The log of the standard normal distribution function."""
     hazard = np.sqrt(2 / np.pi) / special.erfcx(-x.value / np.sqrt(2))
