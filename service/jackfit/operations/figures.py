@@ -6,7 +6,6 @@ import numpy as np
 
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.goodness_of_fit import goodness
-from jackfit.core.inference.predict import NewData, new_rows
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import Array, Indices
@@ -87,14 +86,16 @@ def _fit(
         and not data.truncation
     ):
         grid = np.linspace(x.min(), x.max(), 120)
-        question = NewData({name: grid[None]}, len(grid), None, [], [])
         if all(not labels for outcome, _ in fitted for _, labels in outcome.candidate.columns()):
             lines = [
                 [
                     o.candidate.name,
                     _centre(
                         Distribution.of(
-                            m, o.theta, new_rows(m, o.candidate, question), o.candidate.transform
+                            m,
+                            o.theta,
+                            m.design({name: grid[None]}, len(grid)),
+                            o.candidate.transform,
                         ),
                         grid,
                     ),

@@ -51,7 +51,7 @@ def question(
     limits.check(
         "max_predictions", numbers, "predictions (rows x candidates x quantities)", "/predict"
     )
-    designer = Designer(frame, count, fit=data.designer)
+    designer = Designer(frame, count, learnt=data.designer.learnt)
     with located(_PLACE):
         for entry in entries:
             for formula in entry.candidate.formulas.values():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jackfit.core.fit.nonregular import AnyModel
 from jackfit.core.fit.result import Maxima
 from jackfit.core.model.curve import Curve, variables
 from jackfit.core.model.independent import Model
@@ -14,8 +15,10 @@ from jackfit.core.numerics.arrays import Array
 _MOST_BEND = 0.5
 
 
-def anchored(model: Model, first: Maxima) -> tuple[Model, Array] | None:
+def anchored(model: AnyModel, first: Maxima) -> tuple[AnyModel, Array] | None:
     """Return the model with straighter valleys, and the first fit in its coordinates."""
+    if not isinstance(model, Model) or not model.curve_size:
+        return None
     curve = model.sources[0]
     usable = np.flatnonzero(np.isfinite(first.height))[:1]
     if not isinstance(curve, Curve) or model.component or not len(usable):

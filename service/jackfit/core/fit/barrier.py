@@ -1,4 +1,10 @@
-"""A maximum at a kink or a wall, as the limit of ever sharper smooth problems."""
+"""The barrier method: a maximum at a kink or a wall, as the limit of ever sharper smooth problems.
+
+    maximise  L(theta) + weight * sum_i log(distance of row i from the wall),   weight -> 0
+
+A kink is rounded off over a width of that weight. The maxima form a *path* as the weight falls by
+tens, and each starts the next. Theta is (problems, p).
+"""
 
 from dataclasses import replace
 
@@ -6,14 +12,15 @@ import numpy as np
 
 from jackfit.core.fit.newton import maximise
 from jackfit.core.fit.result import Maxima, Status
-from jackfit.core.fit.starts import highest, starts
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import Linked
 from jackfit.core.model.rows import Problems
+from jackfit.core.model.starts import highest
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.barrier import Barrier
 
-_SOFTNESS = [10.0**-k for k in range(1, 10)]
+_WEIGHTS = [10.0**-k for k in range(1, 10)]
+_FROM_NEARBY = 1e-4  # the first weight from a point that is near the maximum
 _SETTLED = 1e-4  # the change in log-likelihood from one barrier to the next
 
 
@@ -25,18 +32,18 @@ def sharpened(
     A problem is given up as soon as it is clear that it will stay below `to_beat`.
     """
     # A strong barrier would push a wall out of sight, where nothing pulls it back.
-    strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.data.n
+    strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.n
     if near is not None:
-        strongest = min(strongest, 1e-4)
-    ladder = [own for own in _SOFTNESS if own < strongest] or _SOFTNESS[-1:]
+        strongest = min(strongest, _FROM_NEARBY)
+    path = [weight for weight in _WEIGHTS if weight < strongest] or _WEIGHTS[-1:]
     if near is None:
-        softest = _under(model, ladder[0])
-        near = highest(softest, problems, starts(softest, problems))[:, 0]
-    kept = _along_path(model, problems, near, ladder, to_beat)
+        softest = _under(model, path[0])
+        near = highest(softest, problems, softest.starts(problems))[:, 0]
+    kept = _along_path(model, problems, near, path, to_beat)
     # A weak barrier lets a climb hug a curved wall, along which its steps are tiny.
     if len(slow := np.flatnonzero(kept.status == Status.STEP_LIMIT)):
         rivals = None if to_beat is None else to_beat[slow]
-        kept.assign(slow, _along_path(model, problems[slow], kept.theta[slow], _SOFTNESS, rivals))
+        kept.assign(slow, _along_path(model, problems[slow], kept.theta[slow], _WEIGHTS, rivals))
     if (
         model.family.least_deviations
         and not model.is_exact
@@ -52,30 +59,30 @@ def _under(model: Model, weight: float) -> Model:
 
 
 def _along_path(
-    model: Model, problems: Problems, start: Array, ladder: list[float], to_beat: Array | None
+    model: Model, problems: Problems, start: Array, path: list[float], to_beat: Array | None
 ) -> Maxima:
     """Maximise under each barrier in turn, starting from the last one's maximum."""
     theta = before = start
     kept, settled = Maxima.none(*theta.shape), np.zeros(len(theta), dtype=bool)
     converged = np.full(len(theta), Status.CONVERGED)
     everyone, going = np.arange(len(theta)), ~settled
-    for softness in ladder:
-        soft = _under(model, softness)
+    for weight in path:
+        soft = _under(model, weight)
         # Near its end the path of maxima is straight, so look ahead along it.
         ahead = theta + (theta - before) / 10
         values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
         start = np.where((values[0] > values[1])[:, None], ahead, theta)
-        maxima = maximise(soft, problems, start, precision=softness / 100)
-        before = theta if softness < ladder[0] else maxima.theta
+        maxima = maximise(soft, problems, start, precision=weight / 100)
+        before = theta if weight < path[0] else maxima.theta
         value = model.state(maxima.theta, problems, derivatives=False).value
         # Once the value has settled, only rounding can lose a path or throw it off a level top.
         unchanged = np.abs(value - kept.value) < _SETTLED
-        settled |= maxima.found & (unchanged | (softness == ladder[-1]))
+        settled |= maxima.found & (unchanged | (weight == path[-1]))
         lost = np.flatnonzero(going & ~maxima.found & ~settled)
         kept.assign(lost, maxima[lost])
         going = (maxima.found | settled) & np.isfinite(value)
         if to_beat is not None:  # a barrier costs each row about its parameter at most
-            going &= value > to_beat - 1 - 10 * softness * model.data.n
+            going &= value > to_beat - 1 - 10 * weight * model.n
         value = np.where(going, value, -np.inf)
         kept.improve(everyone, replace(maxima, value=value, status=converged))
         if not going.any():

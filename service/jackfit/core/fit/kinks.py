@@ -12,6 +12,7 @@ from jackfit.core.fit.newton import maximise
 from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array
 
@@ -21,9 +22,11 @@ _NO_GAIN = 1e-7  # in log-likelihood
 _ROUNDS = 6
 
 
-def finish_at_kinks(model: Model, problems: Problems, maxima: Maxima) -> None:
+def finish_at_kinks(model: Likelihood, problems: Problems, maxima: Maxima) -> None:
     """Complete, in place, the climbs that are stuck at a kink."""
-    for _ in range(_ROUNDS if model.has_kinks else 0):
+    if model.is_smooth or not isinstance(model, Model):
+        return
+    for _ in range(_ROUNDS):
         if not len(index := np.flatnonzero(maxima.stuck)):
             return
         some = problems[index]

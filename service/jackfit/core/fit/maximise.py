@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.families.base import NonRegular
 from jackfit.core.fit.nested import around, embedded
-from jackfit.core.fit.nonregular import on_edge, try_edges
-from jackfit.core.fit.result import REGULAR, Maxima, Status
-from jackfit.core.fit.search import Climbs, climb, distinct_modes, explore
-from jackfit.core.fit.starts import PILOT_ROWS, pilot, starts
+from jackfit.core.fit.nonregular import on_edge, reaches_edges, try_edges
+from jackfit.core.fit.result import Maxima, Status
+from jackfit.core.fit.search import Climbs, climb, distinct_modes, explore, is_profiled
 from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
+from jackfit.core.model.starts import PILOT_ROWS, pilot
 from jackfit.core.numerics.arrays import Array, Mask
 
 # These change answers.
@@ -29,34 +29,38 @@ class Fit:
     modes: list[Maxima]  # the distinct regular maxima of each sample, highest first
     outdone: Mask  # the samples whose every maximum lies below a point that is none
 
+    def of_sample(self, sample: int, coordinates: Mask) -> "Fit":
+        best, *modes = (each.of_sample(sample, coordinates) for each in (self.best, *self.modes))
+        return Fit(best, modes, self.outdone[sample : sample + 1])
+
     def without(self, samples: Mask) -> "Fit":
         """Return this fit, less the maxima of samples in which a higher point has turned up."""
         value = np.where(samples, -np.inf, self.best.value)
         return Fit(replace(self.best, value=value), self.modes, self.outdone | samples)
 
 
-def fit(model: Model, also_from: Array | None = None) -> Fit:
+def fit(model: Likelihood, also_from: Array | None = None) -> Fit:
     """Fit each sample. `also_from` is one more start for each."""
-    best = Maxima.none(model.samples, model.size)
-    if isinstance(model.family, NonRegular):
+    if isinstance(model, Model) and not model.family.regular:
+        best = Maxima.none(model.samples, model.size)
         try_edges(model, best)
         return Fit(best, [], np.zeros(model.samples, dtype=bool))
 
     floor, seeds = np.full(model.samples, -np.inf), []
-    for inner in model.nested:
-        nested = fit(inner).best
-        # A shape with predictors only approaches an edge, so it must beat one to have a maximum.
-        unreachable = (nested.regime != REGULAR) & (not model.edges)
-        floor = np.maximum(floor, nested.value + 10 * _BELOW_FLOOR * unreachable)
-        seeds.append((inner, embedded(model, inner, nested)))
+    if isinstance(model, Model):
+        for inner in model.nested:
+            nested = fit(inner).best
+            # A shape with predictors only approaches an edge, so it must beat one.
+            unreachable = ~nested.regular & (not reaches_edges(model))
+            floor = np.maximum(floor, nested.value + 10 * _BELOW_FLOOR * unreachable)
+            seeds.append((inner, embedded(model, inner, nested)))
     climbs, special_floor = _climbs(model, seeds)
     floor = np.maximum(floor, special_floor)
     if also_from is not None:
         climbs = climb(model, model.whole, also_from[:, None]).beside(climbs)
     modes = distinct_modes(model, climbs)
     best = modes[0][model.whole.sample]
-    if model.edges:
-        try_edges(model, best)
+    try_edges(model, best)
 
     outdone = best.value < floor - _BELOW_FLOOR
     if not climbs.maxima.found.all():
@@ -69,12 +73,14 @@ def fit(model: Model, also_from: Array | None = None) -> Fit:
     return Fit(best, modes, outdone)
 
 
-def _climbs(model: Model, seeds: list[tuple[Model, Array]]) -> tuple[Climbs, Array | float]:
+def _climbs(model: Likelihood, seeds: list[tuple[Model, Array]]) -> tuple[Climbs, Array | float]:
     """Return every climb on all the rows, and the highest value of a special case."""
+    if not isinstance(model, Model):
+        return _with_floor(*explore(model, model.starts(model.whole)))
 
     def begun(on: Model) -> Array:
         near_nested = [around(on, inner, theta) for inner, theta in seeds]
-        return np.concatenate([starts(on, model.whole), *near_nested], axis=1)
+        return np.concatenate([on.starts(model.whole), *near_nested], axis=1)
 
     if _needs_pilot(model):
         small = pilot(model)
@@ -96,14 +102,14 @@ def _with_floor(climbs: Climbs, special: Climbs | None) -> tuple[Climbs, Array |
 def _needs_pilot(model: Model) -> bool:
     """Say whether to search on a few rows, so that all need only a step or two from each mode."""
     family, designed = model.family, any(design is not None for design in model.rows.designs)
-    profiled = bool(model.trial_shapes) and not model.is_exact
+    profiled = is_profiled(model)
     searches = not designed or family.heavy_tailed or model.component is not None or profiled
     solved = family.least_squares and model.is_plain and model.is_exact
     large = model.rows.count >= 4 * PILOT_ROWS and model.size * 10 <= PILOT_ROWS
-    return large and searches and not solved
+    return large and searches and not solved and type(model) is Model
 
 
-def _still_rising(model: Model, climbs: Climbs, best: Maxima) -> Mask:
+def _still_rising(model: Likelihood, climbs: Climbs, best: Maxima) -> Mask:
     """Mark the samples in which a climb passed the best maximum and found none.
 
     A spike does not count: some likelihoods are unbounded where they close in on single rows.
@@ -115,9 +121,14 @@ def _still_rising(model: Model, climbs: Climbs, best: Maxima) -> Mask:
     above &= ~((lost.status == Status.DIVERGED) & model.constraints.at_an_edge(lost.theta, samples))
     rising = np.zeros(model.samples, dtype=bool)
     for k in np.flatnonzero(above).tolist():
-        sample = samples[k : k + 1]
-        rows, regime = model.rows.of_samples(sample), int(best.regime[sample[0]])
-        there = on_edge(model, REGULAR).terms(lost.theta[k : k + 1], rows, derivatives=False)
-        here = on_edge(model, regime).terms(best.theta[sample], rows, derivatives=False)
-        rising[sample] |= not there.value.max() > here.value.max() + _SPIKE
+        sample = samples[k]
+        there = _highest_term(model, lost.theta[k], sample)
+        here = _highest_term(on_edge(model, int(best.regime[sample])), best.theta[sample], sample)
+        rising[sample] |= not there > here + _SPIKE
     return rising
+
+
+def _highest_term(model: Likelihood, theta: Array, sample: int) -> float:
+    """Return the largest l_i of one sample at one point."""
+    units, points = np.arange(model.units), theta[None, :, None].repeat(model.units, axis=2)
+    return float(model.left_out(points, units, np.full(model.units, sample), False)[0].max())

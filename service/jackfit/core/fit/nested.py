@@ -3,12 +3,12 @@
 import numpy as np
 
 from jackfit.core.families.mixture import Mixture
-from jackfit.core.fit.nonregular import beside_edge
-from jackfit.core.fit.partitions import refinements
-from jackfit.core.fit.result import REGULAR, Maxima
-from jackfit.core.fit.starts import coordinates, highest, mixture_residuals, of_shares
+from jackfit.core.fit.nonregular import beside_edges
+from jackfit.core.fit.result import Maxima
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
+from jackfit.core.model.partitions import refinements
+from jackfit.core.model.starts import coordinates, highest, mixture_residuals, of_shares
 from jackfit.core.numerics.arrays import Array
 
 # These change which maxima are found.
@@ -21,12 +21,7 @@ _MOST_REFINEMENTS = 10
 
 def embedded(model: Model, inner: Model, nested: Maxima) -> Array:
     """Return (samples, p): the coordinates at which `model` is the nested fit, or NaN."""
-    theta = nested.theta.copy()
-    for edge in set(nested.regime[nested.found].tolist()) - {REGULAR}:
-        if inner.edges[edge] is not inner.family:
-            index = np.flatnonzero(nested.regime == edge)
-            near = beside_edge(inner, edge, inner.whole[index], theta[index], _NEARLY_AT_THE_EDGE)
-            theta[index] = near
+    theta = beside_edges(inner, inner.whole, nested, _NEARLY_AT_THE_EDGE)
     if _count(inner) < _count(model):
         theta = _duplicated(model, theta)
     else:

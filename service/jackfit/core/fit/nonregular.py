@@ -1,7 +1,13 @@
-"""Maxima at a kink or a wall: by the quickest route that applies."""
+"""Maxima on an edge: at a kink, or with a row against an end of the support (a wall).
 
+Newton's method does not apply there. Each of a model's edges is a likelihood of its index, such as the
+GEV at shape -1, and is maximised by the quickest route that applies: a closed form, the simplex
+method, or the barrier method. A maximum's *regime* says which edge it lies on, if any.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -9,19 +15,32 @@ from jackfit.core.families.base import NonRegular
 from jackfit.core.fit import lad, walls
 from jackfit.core.fit.barrier import sharpened
 from jackfit.core.fit.result import REGULAR, Maxima, Status
-from jackfit.core.fit.starts import coordinates
 from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
+from jackfit.core.model.starts import coordinates
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.numerics.summaries import LeftOneOut, Sample, Summaries
 
+AnyModel = TypeVar("AnyModel", bound=Likelihood)
+_EXTENDED_FROM = 20_000  # observations, past which a closed form's gains need extended precision
 _OUT_OF_REACH = 40  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
 
 
-def on_edge(model: Model, edge: int) -> Model:
-    """The model whose likelihood holds on one of this one's edges."""
+def by_regime(model: AnyModel, regime: Indices) -> Iterator[tuple[AnyModel, Indices | slice]]:
+    """Yield the likelihood of each regime that occurs, and which of these points are in it."""
+    if (regime == REGULAR).all():
+        yield model, slice(None)
+        return
+    for edge in np.unique(regime).tolist():
+        yield on_edge(model, edge), np.flatnonzero(regime == edge)
+
+
+def on_edge(model: AnyModel, edge: int) -> AnyModel:
+    """Return the model whose likelihood holds on one of this one's edges."""
     if edge == REGULAR:
         return model
+    assert isinstance(model, Model)
     constraints = model.constraints
     if getattr(model.edges[edge], "shape", None) is not None and len(constraints.levels):
         walls = constraints.approach < 1
@@ -38,8 +57,10 @@ def on_edge(model: Model, edge: int) -> Model:
     return replace(model, family=model.edges[edge], constraints=constraints)
 
 
-def try_edges(model: Model, best: Maxima) -> None:
+def try_edges(model: Likelihood, best: Maxima) -> None:
     """Replace each sample's maximum by the one on an edge, wherever that is higher."""
+    if not isinstance(model, Model) or not model.edges:
+        return
     shape, found = best.theta[:, -1:].sum(axis=1), best.found
     for k, edge in enumerate(model.edges):
         if edge is model.family or not isinstance(edge, NonRegular):
@@ -53,23 +74,64 @@ def try_edges(model: Model, best: Maxima) -> None:
             best.improve(index, edge_maxima(model, k, model.whole[index], best.value[index]))
 
 
-def nearest_edge(model: Model, theta: Array) -> Indices:
-    """Return the edge whose shape is nearest to each point's."""
+def stop_on_edges(model: Likelihood, problems: Problems, maxima: Maxima, least: Array) -> None:
+    """Give each lost climb the maximum of its nearest edge, if that is at least so high."""
+    if not isinstance(model, Model) or not model.edges:
+        return
     shapes = np.array([getattr(edge, "shape", None) or 0.0 for edge in model.edges])
-    return np.asarray(np.abs(theta[:, -1:] - shapes).argmin(axis=1))
+    nearest, lost = np.abs(maxima.theta[:, -1:] - shapes).argmin(axis=1), ~maxima.found
+    for edge in np.unique(nearest[lost]).tolist():
+        index = np.flatnonzero(lost & (nearest == edge))
+        found = edge_maxima(model, edge, problems[index])
+        found.value[found.value < least[index]] = -np.inf
+        maxima.improve(index, found)
 
 
-def beside_edge(
-    model: Model, edge: int, problems: Problems, theta: Array, gap: float | None = None
+def along_edge(model: Model, problems: Problems, fits: Maxima) -> Maxima:
+    """Return each problem's maximum on the edge that holds its fit."""
+    maxima = Maxima.none(len(problems), model.size)
+    for edge in np.unique(fits.regime).tolist():
+        index = np.flatnonzero(fits.regime == edge)
+        # With exact data an edge has one maximum. Otherwise it is the one near the fit's.
+        for part in () if model.is_exact else blocks(len(index), 16 * BLOCK // model.cost):
+            some = index[part]
+            maxima.assign(some, sharpened(on_edge(model, edge), problems[some], fits.theta[some]))
+        # A resample can also put a row beyond the fit's wall, where no climb can begin.
+        if len(rest := index[~maxima.found[index]]):
+            maxima.assign(rest, edge_maxima(model, edge, problems[rest]))
+    maxima.regime[:] = fits.regime
+    return maxima
+
+
+def beside_edges(
+    model: Model, problems: Problems, maxima: Maxima, gap: float | None = None
 ) -> Array:
-    """Return regular coordinates close to those on an edge: by default 1 / n inside in shape."""
-    limit, rows = model.edges[edge], model.rows.of_samples(problems.sample)
-    assert isinstance(limit, NonRegular)
-    assert limit.shape is not None
-    gap = gap or min(1 / model.data.n, 0.1)
-    on_it = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
-    working = model.family.beside(on_it, limit.shape - np.copysign(gap, limit.shape))
-    return coordinates(model, rows, None, working, {0: theta[:, : model.curve_size]}, len(theta))
+    """Return regular coordinates close to each maximum: by default 1 / n inside a shape's end."""
+    theta, gap = maxima.theta.copy(), gap or min(1 / model.n, 0.1)
+    for edge, index in by_regime(model, maxima.regime):
+        limit = edge.family
+        if isinstance(limit, NonRegular) and limit.shape is not None:
+            on_it, rows = theta[index], model.rows.of_samples(problems.sample[index])
+            at = [parameter.value for parameter in model.parameters(on_it, rows, False)]
+            working = model.family.beside(at, limit.shape - np.copysign(gap, limit.shape))
+            curves = {0: on_it[:, : model.curve_size]}
+            theta[index] = coordinates(model, rows, None, working, curves, len(on_it))
+    return theta
+
+
+def reaches_edges(model: Model) -> bool:
+    """Say whether any maximum of this model can be on an edge."""
+    return bool(model.edges)
+
+
+def edge_in_words(model: Model, edge: int) -> str | None:
+    """Say where a maximum on an edge lies, unless the family has no other kind of maximum."""
+    if model.edges[edge] is not model.family:
+        shape = model.family.parameters[-1]
+        return f"The maximum is on a boundary: {shape.name} {shape.at_bound}."
+    first = model.family.parameters[0].name
+    message = f"The maximum puts some rows' {first} at the end of its range."
+    return message if model.family.regular else None
 
 
 def edge_maxima(
@@ -93,16 +155,16 @@ def edge_maxima(
 
 
 def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indices:
-    """Fill in the deletions that leave the wall where it is. Returns the others."""
+    """Fill in the deletions that leave the wall where it is, and return the others."""
     assert problems.left_out is not None
     whole = sharpened(model, model.whole)
     for sample in np.flatnonzero(whole.found).tolist():
-        own = np.flatnonzero(problems.sample == sample)
+        index = np.flatnonzero(problems.sample == sample)
         theta, value, holds = walls.deletions(
-            model, sample, whole.theta[sample], problems.left_out[own, 0]
+            model, sample, whole.theta[sample], problems.left_out[index, 0]
         )
-        maxima.theta[own[holds]], maxima.value[own[holds]] = theta[holds], value[holds]
-        maxima.status[own[holds]] = Status.CLOSED_FORM
+        maxima.theta[index[holds]], maxima.value[index[holds]] = theta[holds], value[holds]
+        maxima.status[index[holds]] = Status.CLOSED_FORM
     return np.flatnonzero(~maxima.found)
 
 
@@ -111,21 +173,21 @@ def _closed_form(model: Model, problems: Problems) -> Maxima | None:
         return None
     # A deletion's gain is a difference of two totals, so in a large sample they need more digits.
     y = model.rows.statistics[0]
-    if model.data.n > 20_000:
+    if model.n > _EXTENDED_FROM:
         y = cast(Array, y.astype(np.longdouble))
     summaries: Summaries
     index: tuple[Indices, Indices | int]
     left_out = problems.left_out
     if left_out is not None and problems.are_deletions and model.data.groups is None:
         summaries = LeftOneOut(y, model.rows.weights)
-        count: Array | int = model.data.n - 1
+        count = model.counts[problems.sample] - 1
         index, shape = (problems.sample, left_out[:, 0]), model.rows.y.shape
     elif len(problems) > 1 and len(problems) * model.rows.count > 32 * BLOCK:
         return _in_halves(model, problems)
     else:
         weights = model.weights(problems)
         summaries = Sample(y if len(y) == 1 else y[problems.sample], weights)
-        count = model.data.n if weights is None else weights.sum(axis=1)
+        count = model.counts[problems.sample] if weights is None else weights.sum(axis=1)
         index, shape = (np.arange(len(problems)), 0), (len(problems), 1)
     fixed = model.fixed(model.rows)
     form = model.family.closed_form(summaries, fixed)

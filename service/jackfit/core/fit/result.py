@@ -1,6 +1,6 @@
 """What a batch of climbs returns: where each one ended, how high, and why it stopped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -8,6 +8,10 @@ import numpy as np
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 REGULAR = -1  # the regime of a maximum that is on none of the model's edges
+
+
+def regular_regimes(shape: int | tuple[int, int]) -> Indices:
+    return np.full(shape, REGULAR)
 
 
 class Status(IntEnum):
@@ -44,7 +48,7 @@ class Maxima:
             np.zeros((count, size, size)),
             np.zeros(count, dtype=np.intp),
             np.full(count, Status.BAD_START),
-            np.full(count, REGULAR),
+            regular_regimes(count),
         )
 
     @staticmethod
@@ -55,6 +59,16 @@ class Maxima:
     @property
     def found(self) -> Mask:
         return self.value > -np.inf
+
+    @property
+    def regular(self) -> Mask:
+        """Mark the climbs that did not end on an edge."""
+        return np.asarray(self.regime == REGULAR)
+
+    @property
+    def smooth(self) -> Mask:
+        """Mark the maxima at which the likelihood has a Hessian."""
+        return np.asarray(self.found & self.regular & (self.status != Status.AT_A_KINK))
 
     @property
     def stuck(self) -> Mask:
@@ -68,6 +82,11 @@ class Maxima:
 
     def __getitem__(self, index: Indices | Mask | slice) -> "Maxima":
         return Maxima(*(field[index] for field in vars(self).values()))
+
+    def of_sample(self, sample: int, coordinates: Mask) -> "Maxima":
+        one = self[sample : sample + 1]
+        hessian = one.hessian[:, coordinates][:, :, coordinates]
+        return replace(one, theta=one.theta[:, coordinates], hessian=hessian)
 
     def assign(self, index: Indices, other: "Maxima") -> None:
         """Replace the outcomes of these problems by the other's."""

@@ -7,16 +7,18 @@ also held at trial values across its range, and released from each peak of that 
 """
 
 from dataclasses import dataclass, replace
+from typing import TypeGuard
 
 import numpy as np
 
 from jackfit.core.fit.kinks import finish_at_kinks
 from jackfit.core.fit.newton import maximise
 from jackfit.core.fit.result import Maxima
-from jackfit.core.fit.starts import highest, starts
 from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
-from jackfit.core.numerics.arrays import Array, Indices
+from jackfit.core.model.starts import highest
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 # These change answers.
 SAME_VALUE = 1e-7  # two maxima this close in log-likelihood are as good as each other
@@ -60,7 +62,7 @@ class Climbs:
         return Climbs(both[np.hstack([first, second]).ravel()], self.each + other.each)
 
 
-def climb(model: Model, problems: Problems, theta: Array) -> Climbs:
+def climb(model: Likelihood, problems: Problems, theta: Array) -> Climbs:
     """Climb from each start of each problem. Theta is (problems, starts, p), and may hold NaN."""
     count, each, size = theta.shape
     problems = problems.repeated(each)
@@ -69,7 +71,7 @@ def climb(model: Model, problems: Problems, theta: Array) -> Climbs:
     return Climbs(maxima, each)
 
 
-def distinct_modes(model: Model, climbs: Climbs) -> list[Maxima]:
+def distinct_modes(model: Likelihood, climbs: Climbs) -> list[Maxima]:
     """Return the distinct maxima, highest first. Among equals the earlier start wins."""
     if climbs.each == 1:
         return [climbs.maxima]
@@ -82,26 +84,39 @@ def distinct_modes(model: Model, climbs: Climbs) -> list[Maxima]:
         modes.append(mode)
         apart = ends - mode.theta[:, None]
         distance = np.abs(np.vecdot(apart @ mode.hessian, apart))
-        if model.plateau:  # a climb that stopped there found no maximum of its own
-            distance[np.abs(ends[..., -1]) < model.plateau] = 0
+        distance[on_plateau(model, ends)] = 0
         # The same mixture, or sum of curves, comes under every order of its components.
         distance[value > top - SAME_VALUE] = 0
         value[(distance < _SAME_POINT) | ~np.isfinite(distance)] = -np.inf
     return modes
 
 
-def search(model: Model, problems: Problems) -> Maxima:
+def on_plateau(model: Likelihood, theta: Array) -> Mask:
+    """Mark the points where a climb can stop short of any maximum, as a skew-normal's does at 0."""
+    if isinstance(model, Model) and model.family.plateau and model.shape_is_last:
+        return np.abs(theta[..., -1]) < model.family.plateau
+    return np.zeros(theta.shape[:-1], dtype=bool)
+
+
+def is_profiled(model: Likelihood) -> TypeGuard[Model]:
+    """Say whether the search holds the shape at trial values, as it does under a scheme."""
+    if not isinstance(model, Model) or model.is_exact:
+        return False
+    return bool(model.family.trial_shapes) and model.shape_is_last
+
+
+def search(model: Likelihood, problems: Problems) -> Maxima:
     """Return the highest maximum that each problem reaches from starts of its own."""
-    return distinct_modes(model, climb(model, problems, starts(model, problems)))[0]
+    return distinct_modes(model, climb(model, problems, model.starts(problems)))[0]
 
 
-def explore(model: Model, theta: Array, profiled: bool = True) -> tuple[Climbs, Climbs | None]:
+def explore(model: Likelihood, theta: Array, profiled: bool = True) -> tuple[Climbs, Climbs | None]:
     """Return the free climbs of each sample, and the maxima of its special cases if they matter.
 
     Theta holds the ordinary starts: (samples, starts, p).
     """
-    cases = model.special_cases
-    if not cases or (model.is_exact and model.data.n > _FEW_OBSERVATIONS):
+    cases, exact = model.special_cases, not isinstance(model, Model) or model.is_exact
+    if not cases or (exact and model.n > _FEW_OBSERVATIONS):
         return climb(model, model.whole, theta), None
     # The special cases share the ordinary starts' batch, whose cost is mostly fixed.
     free = theta.shape[1]
@@ -116,10 +131,10 @@ def explore(model: Model, theta: Array, profiled: bool = True) -> tuple[Climbs, 
     finish_at_kinks(model, model.whole.repeated(free), climbs.maxima)
 
     released = special.table(special.maxima.theta).copy()
-    if model.is_exact:
+    if exact:
         best = climbs.table(climbs.maxima.value).max(axis=1, keepdims=True)
         released[special.table(special.maxima.height) < best + SAME_VALUE] = np.nan
-    elif profiled and model.trial_shapes:
+    elif profiled and is_profiled(model):
         released = np.concatenate([released, _profile_peaks(model, special)], axis=1)
     if not np.isnan(released).all():
         climbs = climbs.beside(climb(model, model.whole, released))
@@ -128,7 +143,7 @@ def explore(model: Model, theta: Array, profiled: bool = True) -> tuple[Climbs, 
 
 def _profile_peaks(model: Model, special: Climbs) -> Array:
     """Return (samples, trial shapes, p): the peaks of the profile likelihood, and NaN between."""
-    shapes = np.array(model.trial_shapes)
+    shapes = np.array(model.family.trial_shapes)
     centre = special.pick(special.table(special.maxima.height).argmax(axis=1)).theta
     options = np.tile(centre[:, None, None], (1, len(shapes), len(_WIDENINGS), 1))
     options[..., -1] = shapes[:, None]
@@ -141,6 +156,6 @@ def _profile_peaks(model: Model, special: Climbs) -> Array:
     start = highest(model, problems, options.reshape(len(problems), -1, model.size))[:, 0]
     profile = maximise(model, replace(problems, held=held), start, _PROFILE_PRECISION)
     height = profile.height.reshape(model.samples, len(shapes))
-    padded = np.pad(height, ((0, 0), (1, 1)), constant_values=-np.inf)
-    peak = (height >= padded[:, :-2]) & (height > padded[:, 2:])
+    bordered = np.pad(height, ((0, 0), (1, 1)), constant_values=-np.inf)
+    peak = (height >= bordered[:, :-2]) & (height > bordered[:, 2:])
     return np.where(peak[..., None], profile.theta.reshape(*peak.shape, -1), np.nan)

@@ -1,6 +1,6 @@
 """From a formula's terms to the columns of its design matrix, with R's treatment contrasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
@@ -26,19 +26,31 @@ class Design:
     offset: Array | None
 
 
+@dataclass(frozen=True)
+class Learnt:
+    """What the variables of formulas took from the rows of the fit, and new rows must share."""
+
+    levels: dict[Node, tuple[str, ...]] = field(default_factory=dict)
+    bases: "dict[Node, bases.Basis]" = field(default_factory=dict)
+
+
 class Designer:
     """Builds designs on one frame, and shares each variable between the formulas that use it."""
 
     def __init__(
-        self, frame: Frame, rows: int, weights: Array | None = None, fit: "Designer | None" = None
+        self, frame: Frame, rows: int, weights: Array | None = None, learnt: Learnt | None = None
     ):
-        """With `fit`, the frame holds new rows, which take that designer's levels and bases."""
-        self._frame, self._rows, self._weights, self._fit = frame, rows, weights, fit
+        """With `learnt`, the frame holds new rows. Without, they are the rows to learn from."""
+        self._frame, self.rows, self._weights = frame, rows, weights
+        self.learnt, self._is_new = learnt or Learnt(), learnt is not None
         self._variables: dict[Node, Labelled | Factor] = {}
-        self._bases: dict[Node, bases.Basis] = fit._bases if fit else {}
+
+    def numbers_or_codes(self, name: str) -> Array:
+        column = self._frame[name]
+        return column.codes.astype(np.float64) if isinstance(column, Factor) else column
 
     def width(self, formula: Formula) -> int:
-        """The number of columns, found without making them."""
+        """Return the number of columns, found without making them."""
         return formula.intercept + sum(
             prod(self._width(variable, full) for variable, full in coded)
             for coded in self._codings(formula)
@@ -53,7 +65,7 @@ class Designer:
                     values = values * other
                 labelled.append((":".join(name for name, _ in reversed(parts)), values))
         samples = max((len(values) for _, values in labelled), default=1)
-        columns = np.empty((len(labelled), samples, self._rows))
+        columns = np.empty((len(labelled), samples, self.rows))
         for column, (_, values) in zip(columns, labelled, strict=True):
             column[:] = values
         offsets = [self._numbers(operand(offset)) for offset in formula.offsets]
@@ -61,7 +73,7 @@ class Designer:
         return Design([name for name, _ in labelled], columns, offset)
 
     def _codings(self, formula: Formula) -> list[list[tuple[Node, bool]]]:
-        """For each term its variables, and whether each factor needs a column for every level."""
+        """Return each term's variables, and whether each factor needs a column for every level."""
         present = {frozenset(term) for term in formula.terms}
         spanned = formula.intercept
         codings = []
@@ -98,7 +110,7 @@ class Designer:
 
     def _variable(self, node: Node) -> Labelled | Factor:
         if (known := self._variables.get(node)) is None:
-            if len(self._variables) * self._rows > _KEPT_CELLS:
+            if len(self._variables) * self.rows > _KEPT_CELLS:
                 self._variables.clear()
             known = self._variables[node] = self._compute(node)
         return known
@@ -117,10 +129,10 @@ class Designer:
             return [(_label(node), values)]
         if not np.isfinite(values).all():  # the caller names the row
             return [(_label(inner), values)]
-        if node not in self._bases:
+        if node not in self.learnt.bases:
             sample = Sample(values, self._weights)
-            self._bases[node] = bases.BASES[node.function](sample, bases.options(node))
-        columns = self._bases[node](values)
+            self.learnt.bases[node] = bases.BASES[node.function](sample, bases.options(node))
+        columns = self.learnt.bases[node](values)
         return [(f"{show(node)}[{k}]", column) for k, column in enumerate(columns, 1)]
 
     def _numbers(self, node: Node) -> Array:
@@ -130,28 +142,28 @@ class Designer:
             if not isinstance(call, Call) or call.function != "scale":
                 return call
             x = evaluate(call.arguments[0], {**self._frame, **scaled}).value
-            if call not in self._bases:
-                self._bases[call] = bases.Standardised(Sample(x, self._weights))
-            scaled[key := f"`{show(call)}"] = self._bases[call](x)[0]
+            if call not in self.learnt.bases:
+                self.learnt.bases[call] = bases.Standardised(Sample(x, self._weights))
+            scaled[key := f"`{show(call)}"] = self.learnt.bases[call](x)[0]
             return Name(key)
 
         node = rewritten(node, standardised)
         values = evaluate(node, {**self._frame, **scaled}).value
-        return values if values.shape[-1] == self._rows else np.repeat(values, self._rows, -1)
+        return values if values.shape[-1] == self.rows else np.repeat(values, self.rows, -1)
 
     def _levelled(self, node: Node, factor: Factor) -> Factor:
-        if self._fit is None:
+        if not self._is_new:
+            self.learnt.levels[node] = factor.levels
             return factor
-        fitted = self._fit._variable(node)
-        if not isinstance(fitted, Factor):
+        if (levels := self.learnt.levels.get(node)) is None:
             raise InvalidInput(f"Column {quoted(_label(node))} must hold numbers, as in the data.")
-        codes = {level: code for code, level in enumerate(fitted.levels)}
+        codes = {level: code for code, level in enumerate(levels)}
         for code in np.unique(factor.codes):
             if factor.levels[code] not in codes:
                 kind = f"level of {quoted(_label(node))}:"
-                raise InvalidInput(unknown(kind, factor.levels[code], fitted.levels))
+                raise InvalidInput(unknown(kind, factor.levels[code], levels))
         recoded = np.array([codes.get(level, 0) for level in factor.levels])[factor.codes]
-        return Factor(recoded, fitted.levels)
+        return Factor(recoded, levels)
 
 
 def _label(node: Node) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jackfit.core.families.base import NonRegular
 from jackfit.core.families.custom import Custom
 from jackfit.core.fit.newton import MAX_STEPS
-from jackfit.core.fit.result import REGULAR, Status
+from jackfit.core.fit.nonregular import edge_in_words
+from jackfit.core.fit.result import Status
 from jackfit.core.formula.frame import number_label
 from jackfit.core.inference.estimates import Estimate
-from jackfit.core.inference.fitted import FittedModel
+from jackfit.core.inference.fitted import Fitted
 from jackfit.core.inference.resampling import Correction
-from jackfit.core.jackknife.influence import principal_axes
+from jackfit.core.jackknife.influence import LEVERAGE_ONE, principal_axes
+from jackfit.core.jackknife.separation import CERTAIN
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.numerics.arrays import Array, Mask
@@ -20,7 +21,9 @@ from jackfit.errors import Note, listed, quoted
 
 RIVAL = 2  # another maximum this close in log-likelihood gets a warning
 _SAME_MAXIMUM = 1e-5
-_AT_ITS_END = 1e-2
+_AT_ITS_END = 1e-2  # on the working scale
+_MANY_TIES = 0.2  # of the rows
+_FEW_FOR_BOOTSTRAP = 15  # units
 _NOT_FOUND = {
     Status.BAD_START: "the likelihood is not finite at the start or near it. Check the start and"
     " the expression",
@@ -31,23 +34,23 @@ _NOT_FOUND = {
 }
 
 
-def no_maximum(a: FittedModel) -> str:
+def no_maximum(fitted: Fitted) -> str:
     """Say why the first sample has no fit, from how its climbs ended."""
-    model, status = a.model, Status(a.fit.best.status[0])
+    model, status = fitted.model, Status(fitted.fit.best.status[0])
     curve = model.sources[0]
-    if isinstance(curve, Curve) and status != Status.BAD_START and a.undetermined[0].any():
-        names = listed([quoted(curve.names[k]) for k in np.flatnonzero(a.undetermined[0])])
+    if isinstance(curve, Curve) and status != Status.BAD_START and fitted.undetermined[0].any():
+        names = listed([quoted(curve.names[k]) for k in np.flatnonzero(fitted.undetermined[0])])
         return (
             f"The curve is flat in {names} at its best fit, so the data do not determine it. That"
             " happens at a step, with a redundant parameter, and where one runs to infinity. Fix"
             " its value in the expression, or use a simpler or a smooth curve."
         )
-    if status != Status.BAD_START and (name := _varying_to_its_end(a)):
+    if status != Status.BAD_START and (name := _varying_to_its_end(fitted)):
         return (
             f"The likelihood rises until the {name} of some rows reaches the end of its range,"
             f" which a {name} with predictors cannot do. Let it be constant instead."
         )
-    if a.fit.outdone[0]:
+    if fitted.fit.outdone[0]:
         return (
             "The likelihood has no highest maximum: from a simpler case of this model, or from"
             " another start, it keeps rising past every maximum that it has."
@@ -57,10 +60,10 @@ def no_maximum(a: FittedModel) -> str:
     return f"The likelihood has no maximum: {_why_it_rises(model)}."
 
 
-def _varying_to_its_end(a: FittedModel) -> str | None:
+def _varying_to_its_end(fitted: Fitted) -> str | None:
     """Name a parameter with predictors that the highest climb took to one of its bounds."""
-    model = a.model
-    at = model.parameters(a.fit.best.theta, model.rows, derivatives=False)
+    model = fitted.model
+    at = model.parameters(fitted.fit.best.theta, model.rows, derivatives=False)
     for parameter, working in zip(model.family.parameters, at, strict=True):
         distance = np.abs(working.value[0, :, None] - parameter.bounds).min()
         if working.value.shape[1] > 1 and parameter.start is None and distance < _AT_ITS_END:
@@ -84,7 +87,7 @@ def _why_it_rises(model: Model) -> str:
     elif (
         model.is_exact
         and not model.family.support.discrete
-        and counts.max() > 0.2 * model.data.n
+        and counts.max() > _MANY_TIES * model.data.n
         and counts.max() > 1
     ):
         tied = f"{round(counts.max()):,} of {model.data.n:,} values are tied at {commonest}"
@@ -97,91 +100,94 @@ def _why_it_rises(model: Model) -> str:
     return cause
 
 
-def _rival_gaps(a: FittedModel) -> Array:
+def _rival_gaps(fitted: Fitted) -> Array:
     """Return how far below each sample's fit its nearest rival lies; infinity if none is near."""
-    best, gaps = a.fit.best, np.full(a.model.samples, np.inf)
-    for mode in a.fit.modes:
+    best, gaps = fitted.fit.best, np.full(fitted.model.samples, np.inf)
+    for mode in fitted.fit.modes:
         gap = best.value - mode.value
         if (near := (gap > _SAME_MAXIMUM) & (gap < RIVAL)).any():
             # A point with a flat direction, such as two equal components, is only a smaller model.
-            touching = a.model.constraints.touching(mode.theta)
-            flat = principal_axes(a.model, mode.hessian, touching)[1].any(axis=(1, 2))
+            touching = fitted.model.constraints.touching(mode.theta)
+            flat = principal_axes(fitted.model, mode.hessian, touching)[1].any(axis=(1, 2))
             gaps = np.where(near & ~flat, np.minimum(gaps, gap), gaps)
     return gaps
 
 
-def uneventful(a: FittedModel) -> Mask:
-    """The samples about which there is nothing to say."""
-    odd = a.local.flat.any(axis=(1, 2)) | a.model.constraints.touching(a.local.theta).any(axis=1)
-    odd |= np.isfinite(_rival_gaps(a))
-    odd |= a.deletions.on_boundary.any(axis=1) | np.isnan(a.deletions.held_out).any(axis=1)
+def uneventful(fitted: Fitted) -> Mask:
+    """Mark the samples about which there is nothing to say."""
+    odd = fitted.local.flat.any(axis=(1, 2)) | fitted.model.constraints.touching(
+        fitted.local.theta
+    ).any(axis=1)
+    odd |= np.isfinite(_rival_gaps(fitted))
+    odd |= fitted.deletions.on_boundary.any(axis=1) | np.isnan(fitted.deletions.held_out).any(
+        axis=1
+    )
     return np.asarray(
-        a.smooth & ~odd & (not any(predictor.aliased for predictor in a.model.predictors))
+        fitted.smooth & ~odd & (not any(predictor.aliased for predictor in fitted.model.predictors))
     )
 
 
 def notes(
-    a: FittedModel,
+    fitted: Fitted,
     estimates: list[Estimate],
     missing: list[str],
     corrections: dict[str, Correction],
 ) -> Iterator[Note]:
-    """Of the first sample. What gives one here must also fail `uneventful`.
+    """Yield the warnings of a single sample. What gives one here must also fail `uneventful`.
 
     `missing` names the criteria that have no score.
     """
-    for predictor in a.model.predictors:
+    for predictor in fitted.model.predictors:
         if predictor.aliased:
             terms = listed([quoted(name) for name in predictor.aliased])
             yield Note("aliased", f"Dropped and not counted, as other terms determine it: {terms}.")
-    on_boundary = list(_boundaries(a, estimates))
+    on_boundary = list(_boundaries(fitted, estimates))
     yield from on_boundary
-    if np.isfinite(gap := _rival_gaps(a)[0]):
+    if np.isfinite(gap := _rival_gaps(fitted)[0]):
         yield Note(
             "rival_maximum",
             f"Another maximum is only {gap:.2g} lower in log-likelihood, so slightly different data"
             " could give quite different estimates. The scores and errors are those of the higher.",
         )
-    lone = (a.local.leverage[0] > 0.999) & np.isnan(a.deletions.held_out[0])
-    lone &= np.isfinite(a.deletions.gain[0])
-    if lone.any() and not any(note.code == "separation" for note in on_boundary):
+    alone = (fitted.local.leverage[0] > LEVERAGE_ONE) & np.isnan(fitted.deletions.held_out[0])
+    alone &= np.isfinite(fitted.deletions.gain[0])
+    if alone.any() and not any(note.code == "separation" for note in on_boundary):
         yield Note(
             "rests_on_one_row",
-            f"A parameter rests on {_units(a, lone)} alone, which deletions barely penalise.",
+            f"A parameter rests on {_units(fitted, alone)} alone, which deletions barely penalise.",
         )
-    reached = a.deletions.on_boundary[0] & ~lone
-    if reached.any() and not on_boundary and not isinstance(a.model.family, NonRegular):
+    reached = fitted.deletions.on_boundary[0] & ~alone
+    if reached.any() and not on_boundary and fitted.model.family.regular:
         yield Note(
             "deletion_on_boundary",
-            f"Without {_units(a, reached)} the maximum is on a boundary. The scores use it.",
+            f"Without {_units(fitted, reached)} the maximum is on a boundary. The scores use it.",
         )
-    if a.model.data.frequencies.sum() < 15 and corrections.keys() & {"eic", "eic2"}:
+    if fitted.model.data.frequencies.sum() < _FEW_FOR_BOOTSTRAP and corrections.keys() & {
+        "eic",
+        "eic2",
+    }:
         yield Note("few_rows", "With under 15 rows or groups the bootstrap criteria are wild.")
-    yield from _missing_scores(a, missing, corrections)
+    yield from _missing_scores(fitted, missing, corrections)
 
 
-def _units(a: FittedModel, marked: Mask) -> str:
-    data, units = a.model.data, np.flatnonzero(marked)
+def _units(fitted: Fitted, marked: Mask) -> str:
+    data, units = fitted.model.data, np.flatnonzero(marked)
     if data.groups is None:
         units = units[np.argsort(data.row_numbers[units])]
     more = f" (or any of {len(units) - 3:,} more)" if len(units) > 3 else ""
     return " or ".join(data.unit_name(unit) for unit in units[:3]) + more
 
 
-def _boundaries(a: FittedModel, estimates: list[Estimate]) -> Iterator[Note]:
-    model, edge = a.model, int(a.fit.best.regime[0])
-    if edge != REGULAR:
-        if model.edges[edge] is not model.family:
-            shape = model.family.parameters[-1]
-            yield Note("boundary", f"The maximum is on a boundary: {shape.name} {shape.at_bound}.")
-        elif not isinstance(model.family, NonRegular):
-            first = model.family.parameters[0].name
-            yield Note("boundary", f"The maximum puts some rows' {first} at the end of its range.")
+def _boundaries(fitted: Fitted, estimates: list[Estimate]) -> Iterator[Note]:
+    model, best = fitted.model, fitted.fit.best
+    if not best.regular[0]:
+        if message := edge_in_words(model, int(best.regime[0])):
+            yield Note("boundary", message)
         return
-    if a.fit.best.status[0] == Status.AT_A_KINK:
+    if fitted.fit.best.status[0] == Status.AT_A_KINK:
         yield Note("boundary", "The maximum is at a kink: the curve bends exactly at a row.")
         return
-    touched = model.constraints.normals[model.constraints.touching(a.local.theta)[0]]
+    touched = model.constraints.normals[model.constraints.touching(fitted.local.theta)[0]]
     normals = touched != 0
     if (normals.sum(axis=1) > 1).any():
         yield Note(
@@ -196,11 +202,11 @@ def _boundaries(a: FittedModel, estimates: list[Estimate]) -> Iterator[Note]:
             phrases[(side < 0 and parameter.at_upper_bound) or parameter.at_bound] = parameter.name
     for phrase, name in phrases.items():
         yield Note("boundary", f"The maximum is on a boundary: {name} {phrase}.")
-    if a.local.flat.any():
+    if fitted.local.flat.any():
         endless = [
             quoted(e.term or e.name) for e in estimates if np.isnan(e.std_error + e.estimate * 0)
         ]
-        if (np.abs(a.pointwise[0]) < 1e-7).any():
+        if (np.abs(fitted.pointwise[0]) < CERTAIN).any():
             yield Note(
                 "separation",
                 "Some outcomes are predicted perfectly, so the likelihood is a supremum at which a"
@@ -214,26 +220,26 @@ def _boundaries(a: FittedModel, estimates: list[Estimate]) -> Iterator[Note]:
 
 
 def _missing_scores(
-    a: FittedModel, missing: list[str], corrections: dict[str, Correction]
+    fitted: Fitted, missing: list[str], corrections: dict[str, Correction]
 ) -> Iterator[Note]:
     missing = list(missing)
 
     def explain(names: list[str], cause: str) -> Iterator[Note]:
-        if own := [name for name in missing if name in names]:
-            missing[:] = [name for name in missing if name not in own]
-            yield Note("no_score", f"No {listed(own)}: {cause}.")
+        if affected := [name for name in missing if name in names]:
+            missing[:] = [name for name in missing if name not in affected]
+            yield Note("no_score", f"No {listed(affected)}: {cause}.")
 
     if not missing:
         return
-    gain, held_out = a.deletions.gain[0], a.deletions.held_out[0]
+    gain, held_out = fitted.deletions.gain[0], fitted.deletions.held_out[0]
     if not np.isfinite(gain).all():
-        cause = f"the likelihood has no maximum without {_units(a, ~np.isfinite(gain))}"
+        cause = f"the likelihood has no maximum without {_units(fitted, ~np.isfinite(gain))}"
         yield from explain(["jic", "ajic", "bjic", "gjic", "cv1", "jic2"], cause)
     if np.isinf(held_out).any():
-        cause = f"{_units(a, np.isinf(held_out))} is impossible under the fit to the rest"
+        cause = f"{_units(fitted, np.isinf(held_out))} is impossible under the fit to the rest"
         yield from explain(["cv1"], cause)
     if np.isnan(held_out).any():
-        cause = f"{_units(a, np.isnan(held_out))} cannot be predicted from the rest"
+        cause = f"{_units(fitted, np.isnan(held_out))} cannot be predicted from the rest"
         yield from explain(["cv1"], cause)
     for name, correction in corrections.items():
         if np.isinf(correction.value[0]):
@@ -241,6 +247,6 @@ def _missing_scores(
         elif failed := int(correction.failed[0]):
             refits = "pairs left out" if name == "jic2" else "resamples, over 1%,"
             yield from explain([name], f"{failed:,} {refits} have no maximum")
-    yield from explain(["aicc"], f"it needs more than {a.model.size + 1} rows")
+    yield from explain(["aicc"], f"it needs more than {fitted.model.size + 1} rows")
     yield from explain(["tic"], "the likelihood is not smooth at its maximum")
     yield from explain(missing, "it is not finite on these data")

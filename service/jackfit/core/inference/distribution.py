@@ -8,8 +8,8 @@ from scipy import special
 
 from jackfit.core.families.base import Family, ScipyForm
 from jackfit.core.model import censoring
-from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Bounds, Rows
+from jackfit.core.model.specification import Specification
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.calculus import least_reaching, log_total
 from jackfit.core.numerics.jet import Jet
@@ -35,7 +35,7 @@ class Distribution:
     window: Bounds | None
 
     @staticmethod
-    def of(model: Model, theta: Array, rows: Rows, transform: str | None) -> "Distribution":
+    def of(model: Specification, theta: Array, rows: Rows, transform: str | None) -> "Distribution":
         at = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
         return Distribution(model.family, at, model.origin, transform, rows.window)
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from jackfit.core.families.base import Family
 from jackfit.core.families.mixture import WEIGHT, Mixture
-from jackfit.core.fit.nonregular import on_edge
-from jackfit.core.inference.fitted import FittedModel
+from jackfit.core.fit.nonregular import by_regime, on_edge
+from jackfit.core.inference.fitted import Fitted
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import LinearPredictor, Linked
@@ -35,20 +35,19 @@ class Estimate(NamedTuple):
 
 
 def jackknife_covariance(values: Array, frequencies: Array) -> Array:
-    """Of (samples, quantities, units), each recomputed with one unit left out."""
-    count, (samples, size, units) = frequencies.sum(), values.shape
-    mean, total = (values @ frequencies / count)[..., None], np.zeros((samples, size, size))
+    """Return it for (samples, quantities, units), each recomputed with one unit left out."""
+    (samples, size, units), weights = values.shape, frequencies[:, None]
+    count, total = weights.sum(axis=2, keepdims=True), np.zeros((samples, size, size))
+    mean, equal = np.vecdot(values, weights)[..., None] / count, bool((weights == 1).all())
     for part in blocks(units, max(4 * BLOCK // (samples * size), 1024)):
         centred = values[..., part] - mean
-        total += (centred if count == units else centred * frequencies[part]) @ centred.swapaxes(
-            1, 2
-        )
+        total += (centred if equal else centred * weights[..., part]) @ centred.swapaxes(1, 2)
     return np.asarray(total * ((count - 1) / count))
 
 
-def estimates(a: FittedModel) -> list[list[Estimate]]:
-    """Of each sample. A mixture's components are numbered by their first parameter."""
-    report, model = _Report(a), a.model
+def estimates(fitted: Fitted) -> list[list[Estimate]]:
+    """Return each sample's. A mixture's components are numbered by their first parameter."""
+    report, model = _Report(fitted), fitted.model
     found: list[list[Estimate]] = [[] for _ in range(model.samples)]
     for predictor in model.predictors:
         if (parameter := predictor.parameter) is not WEIGHT:
@@ -66,7 +65,9 @@ def estimates(a: FittedModel) -> list[list[Estimate]]:
         Estimate("weight", None, k, *(n.item() for n in numbers))
         for k, numbers in enumerate(report.weights(model.family))
     ]
-    order = np.argsort(a.fit.best.theta[0, np.arange(model.family.count) * model.component.size])
+    order = np.argsort(
+        fitted.fit.best.theta[0, np.arange(model.family.count) * model.component.size]
+    )
     return [
         [
             e._replace(component=number)
@@ -75,6 +76,12 @@ def estimates(a: FittedModel) -> list[list[Estimate]]:
             if e.component == k
         ]
     ]
+
+
+def is_reparameterised(model: Model) -> bool:
+    """Say whether the family or one of its limits is estimated in terms other than its own."""
+    families = (model.family, *model.family.edges)
+    return any(type(family).reported is not Family.reported for family in families)
 
 
 def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
@@ -106,20 +113,22 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
 
 
 class _Report:
-    def __init__(self, a: FittedModel):
-        self.a, model, deletions = a, a.model, a.deletions
-        self.theta, self.deleted = a.fit.best.theta, deletions.theta
-        self.axes, self.loose = a.local.axes, deletions.loose
-        self.flat = np.where(a.smooth[:, None, None], a.local.flat, 0)
-        if any(type(f).reported is not Family.reported for f in (model.family, *model.edges)):
-            theta, jacobian = _reported(on_edge(model, int(a.fit.best.regime[0])), self.theta.T)
+    def __init__(self, fitted: Fitted):
+        self.fitted, model, deletions = fitted, fitted.model, fitted.deletions
+        self.theta, self.deleted = fitted.fit.best.theta, deletions.theta
+        self.axes, self.loose = fitted.local.axes, deletions.undetermined
+        self.flat = np.where(fitted.smooth[:, None, None], fitted.local.flat, 0)
+        if is_reparameterised(model):
+            theta, jacobian = _reported(
+                on_edge(model, int(fitted.fit.best.regime[0])), self.theta.T
+            )
             self.theta, self.axes, self.flat, self.loose = (
                 theta.T,
                 *(jacobian @ m for m in (self.axes, self.flat, self.loose)),
             )
-            for edge in set(deletions.regime[0].tolist()):
-                own = _reported(on_edge(model, edge), deletions.theta[0])[0]
-                self.deleted = np.where(deletions.regime == edge, own, self.deleted)
+            self.deleted = self.deleted.copy()
+            for likelihood, units in by_regime(model, deletions.regime[0]):
+                self.deleted[0][:, units] = _reported(likelihood, deletions.theta[0][:, units])[0]
         if isinstance(curve := model.sources[0], Curve) and curve.anchors:
             self.theta, jacobian = model.unanchored(self.theta)
             self.deleted = model.unanchored(self.deleted[0].T)[0].T[None]
@@ -130,7 +139,7 @@ class _Report:
         self.complete = np.isfinite(deletions.gain).all(axis=1, keepdims=True)
 
     def of(self, predictor: LinearPredictor) -> _Numbers:
-        origin = self.a.model.origin if predictor.leading else 0.0
+        origin = self.fitted.model.origin if predictor.leading else 0.0
         span, link, mapping = predictor.span, predictor.parameter.working, predictor.to_original
         if mapping is None:
             values, *errors = self._function(span, lambda at: link.inverse(at[0]))
@@ -145,7 +154,7 @@ class _Report:
         values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
         values += origin * mapping[..., 0]
         values[_uses(mapping, ~finite)] = np.nan
-        covariance = jackknife_covariance(self.deleted[:, span], self.a.model.data.frequencies)
+        covariance = jackknife_covariance(self.deleted[:, span], self.fitted.model.frequencies)
         known = np.isfinite(covariance)
         jackknife = np.sqrt(np.vecdot(mapping @ np.where(known, covariance, 0), mapping))
         jackknife[_uses(mapping, ~np.diagonal(known, axis1=1, axis2=2))] = np.nan
@@ -155,7 +164,7 @@ class _Report:
         def weight(k: int, odds: list[Jet]) -> Jet:
             return jet.exp(mixture.log_weights(odds)[k])
 
-        span = slice(self.a.model.size - mixture.count + 1, self.a.model.size)
+        span = slice(self.fitted.model.size - mixture.count + 1, self.fitted.model.size)
         return (self._function(span, partial(weight, k)) for k in range(mixture.count))
 
     def _function(self, span: slice, function: Callable[[list[Jet]], Jet]) -> _Numbers:
@@ -165,7 +174,7 @@ class _Report:
         for k in places:
             mapping[..., k - span.start] = own.gradient[k]
         deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
-        jackknife = np.sqrt(jackknife_covariance(deleted, self.a.model.data.frequencies)[:, 0])
+        jackknife = np.sqrt(jackknife_covariance(deleted, self.fitted.model.frequencies)[:, 0])
         return self._with_errors(own.value, span, mapping, jackknife)
 
     def _with_errors(
@@ -174,15 +183,15 @@ class _Report:
         moves = mapping @ self.axes[:, span]
         errors = np.sqrt(np.vecdot(moves, moves))
         errors = np.where(
-            self.a.smooth[:, None] & (errors > 0) & np.isfinite(values), errors, np.nan
+            self.fitted.smooth[:, None] & (errors > 0) & np.isfinite(values), errors, np.nan
         )
         jackknife = np.where(self.complete, jackknife, np.nan)
-        if not self.a.smooth.all():  # ties can hold a median or an extreme in every deletion
-            model, size = self.a.model, np.linalg.norm(mapping, axis=2)
+        if not self.fitted.smooth.all():  # ties can hold a median or an extreme in every deletion
+            model, size = self.fitted.model, np.linalg.norm(mapping, axis=2)
             if model.constraints.in_units[span.start]:
                 size = size * model.rows.y.std(axis=1, keepdims=True)
-            still = jackknife < 1e-7 * size / np.sqrt(model.data.n)
-            jackknife[still & ~self.a.smooth[:, None]] = np.nan
+            still = jackknife < 1e-7 * size / np.sqrt(model.n)
+            jackknife[still & ~self.fitted.smooth[:, None]] = np.nan
         if self.determined:
             return values, errors, jackknife
         endless, loose = (

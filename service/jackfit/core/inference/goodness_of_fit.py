@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from jackfit.core.fit.maximise import fit
-from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.fit.nonregular import by_regime
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.model.build import models
 from jackfit.core.model.candidate import Candidate
@@ -119,13 +119,12 @@ def p_values(
     beyond, count = np.zeros(3), 0
     for part in blocks(resamples_for(data.n), 8 * BLOCK // data.n):
         y = found.quantile(np.maximum(rng.random((part.stop - part.start, data.n)), 1e-16))
-        for _, own in models(candidate, _as_recorded(data, y, rng)):
-            best = fit(own).best
-            for edge in set(best.regime[best.found].tolist()):
-                values = statistics(*log_tails(on_edge(own, edge), best.theta, seed))
-                usable = best.found & (best.regime == edge)
-                beyond += (values[:, usable] >= observed[:, None]).sum(axis=1)
-                count += int(usable.sum())
+        for _, refitted in models(candidate, _as_recorded(data, y, rng)):
+            best = fit(refitted).best
+            for likelihood, samples in by_regime(refitted, best.regime):
+                values = statistics(*log_tails(likelihood, best.theta, seed))[:, samples]
+                beyond += (values[:, best.found[samples]] >= observed[:, None]).sum(axis=1)
+            count += int(best.found.sum())
     return (beyond + 1) / (count + 1), count
 
 

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.fit.nonregular import on_edge
+from jackfit.core.fit.nonregular import by_regime
 from jackfit.core.formula.design import Designer
-from jackfit.core.formula.frame import Factor, Frame
+from jackfit.core.formula.frame import Frame
 from jackfit.core.inference.distribution import Distribution
-from jackfit.core.inference.fitted import FittedModel
-from jackfit.core.model import censoring
-from jackfit.core.model.candidate import Candidate, allowed
+from jackfit.core.inference.fitted import Fitted
+from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
-from jackfit.core.numerics.jet import Jet
 from jackfit.errors import Note, listed
 
 _EXACT = 2_000  # deletions times rows that are evaluated in full
@@ -40,71 +38,19 @@ class Predictions:
     notes: tuple[Note, ...] = ()
 
 
-def new_rows(model: Model, candidate: Candidate, question: NewData) -> Rows:
-    """In the model's coordinates, with the levels, knots and bases of its fit."""
-    designer = Designer(question.frame, question.count, fit=model.data.designer)
-    designs: list[Array | None] = []
-    offsets: list[Array | None] = []
-    for predictor in model.predictors:
-        if predictor.terms is None or predictor.to_original is None:
-            designs.append(None)
-            offsets.append(None)
-            continue
-        design = designer.design(candidate.formulas[predictor.parameter.name])
-        kept = design.columns[[design.names.index(term) for term in predictor.terms], 0]
-        designs.append((predictor.to_original[0].T @ kept)[:, None])
-        offsets.append(design.offset)
-    columns = {
-        name: column.codes.astype(np.float64) if isinstance(column, Factor) else column
-        for name, column in question.frame.items()
-    }
-    for parameter in candidate.family.parameters:
-        if isinstance(name := candidate.fixed.get(parameter.name), str):
-            value = np.where(allowed(parameter, columns[name]), columns[name], np.nan)
-            columns[f"`fixed {parameter.name}"] = parameter.working.forward(value)
-        if (key := f"`offset {parameter.name}") in model.rows.columns:
-            offset = designer.design(candidate.formulas[parameter.name]).offset
-            link = (
-                parameter is candidate.family.parameters[0] and candidate.link
-            ) or parameter.link
-            columns[key] = link.convert(
-                Jet(np.zeros((1, question.count)) if offset is None else offset), parameter.working
-            ).value
-    window = None
-    if question.window:
-        ends = censoring.modelled(
-            question.window, model.data.resolution, candidate.transform, model.family.support
-        )
-        window = ends.map(lambda end: end - model.origin)
-    return Rows(
-        np.zeros((1, question.count)),
-        (),
-        tuple(designs),
-        tuple(offsets),
-        columns,
-        None,
-        window=window,
-    )
-
-
-def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predictions:
-    rows, deletions, frequencies = (
-        new_rows(a.model, candidate, question),
-        a.deletions,
-        a.model.data.frequencies,
-    )
-    centre, edge = a.fit.best.theta[:1], a.fit.best.regime[:1]
+def predict(fitted: Fitted, candidate: Candidate, question: NewData) -> Predictions:
+    rows = fitted.model.design(question.frame, question.count, question.window)
+    deletions, frequencies = fitted.deletions, fitted.model.frequencies[0]
+    centre, edge = fitted.fit.best.theta[:1], fitted.fit.best.regime[:1]
 
     def at(theta: Array, edges: Indices, smooth: bool = True) -> Array:
         values = np.empty(
             (len(theta), 1 + len(question.quantiles) + len(question.exceedances), rows.count)
         )
-        for own in set(edges.tolist()):
-            index = np.flatnonzero(edges == own)
+        for model, some in by_regime(fitted.model, edges):
+            index = np.arange(len(theta))[some]
             for part in blocks(len(index), BLOCK // rows.count):
-                found = Distribution.of(
-                    on_edge(a.model, own), theta[index[part]], rows, candidate.transform
-                )
+                found = Distribution.of(model, theta[index[part]], rows, model.transform)
                 asked = [found.mean()]
                 quantile = found.smooth_quantile if smooth else found.quantile
                 asked += [quantile(np.full((1, 1), share)) for share in question.quantiles]
@@ -117,9 +63,9 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
         return values
 
     estimates = at(centre, edge, smooth=False)[0]
-    smoothed = at(centre, edge)[0] if a.model.family.support.discrete else estimates.copy()
-    free = _runs_off(a, question, at, smoothed)
-    free |= _unlike_the_data(a.model, candidate, question, rows)
+    smoothed = at(centre, edge)[0] if fitted.model.family.support.discrete else estimates.copy()
+    free = _runs_off(fitted, question, at, smoothed)
+    free |= _unlike_the_data(fitted.model, candidate, question, rows)
     estimates[free], notes = np.nan, tuple(_undetermined(np.flatnonzero(free.any(axis=0))))
     if not np.isfinite(deletions.gain[0]).all():
         cause = "The predictions have no standard errors, since a deletion has no maximum."
@@ -133,14 +79,14 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
     exact, rest = np.split(order, [max(_EXACT // rows.count, 20)])
     change = at(deletions.theta[0].T[exact], deletions.regime[0, exact]) - smoothed
     first, second = (np.tensordot(frequencies[exact], c, 1) for c in (change, change * change))
-    if len(rest) and a.model.size:
+    if len(rest) and fitted.model.size:
         scaled, count = shifts[:, rest] / spread, frequencies[rest].sum()
         variances, axes = np.linalg.eigh((scaled * frequencies[rest]) @ scaled.T / count)
         sizes, axes = np.sqrt(variances[variances > 1e-12]), axes[:, variances > 1e-12]
         steps, edges = (spread * axes * sizes).T, edge.repeat(len(sizes))
         slopes = (
-            at(a.model.constraints.snapped(centre + steps), edges)
-            - at(a.model.constraints.snapped(centre - steps), edges)
+            at(fitted.model.constraints.snapped(centre + steps), edges)
+            - at(fitted.model.constraints.snapped(centre - steps), edges)
         ) / 2
         first += np.tensordot(scaled @ frequencies[rest] @ axes / sizes, slopes, 1)
         second += count * np.square(slopes).sum(axis=0)
@@ -156,14 +102,14 @@ def predict(a: FittedModel, candidate: Candidate, question: NewData) -> Predicti
 
 
 def _runs_off(
-    a: FittedModel, question: NewData, at: Callable[[Array, Indices], Array], estimates: Array
+    fitted: Fitted, question: NewData, at: Callable[[Array, Indices], Array], estimates: Array
 ) -> Mask:
     """The estimates that move along a direction in which the likelihood is flat."""
-    flat = a.local.flat[0].T
-    flat = flat[flat.any(axis=1) & a.smooth[0]] / np.sqrt(a.model.data.n)
-    moved = at(a.fit.best.theta[:1] + flat, a.fit.best.regime[:1].repeat(len(flat)))
+    flat = fitted.local.flat[0].T
+    flat = flat[flat.any(axis=1) & fitted.smooth[0]] / np.sqrt(fitted.model.data.n)
+    moved = at(fitted.fit.best.theta[:1] + flat, fitted.fit.best.regime[:1].repeat(len(flat)))
     is_probability = np.arange(len(estimates)) > len(question.quantiles)
-    extent = max(np.ptp(a.model.data.y), a.model.family.support.discrete)
+    extent = max(np.ptp(fitted.model.data.y), fitted.model.family.support.discrete)
     unit = np.where(is_probability, 1, extent)[:, None]
     return np.asarray((np.abs(moved - estimates) > 1e-6 * unit).any(axis=0))
 
@@ -171,7 +117,7 @@ def _runs_off(
 def _unlike_the_data(model: Model, candidate: Candidate, question: NewData, rows: Rows) -> Mask:
     """New rows that break a dependence for which a term was dropped, as in an empty cell."""
     unlike = np.zeros(question.count, dtype=bool)
-    designer = Designer(question.frame, question.count, fit=model.data.designer)
+    designer = Designer(question.frame, question.count, learnt=model.learnt)
     for predictor, fitted, new in zip(
         model.predictors, model.rows.designs, rows.designs, strict=True
     ):
@@ -199,12 +145,12 @@ def _undetermined(rows: Indices) -> Iterator[Note]:
 def averaged(each: list[Predictions], weights: Array) -> Predictions:
     """The standard error includes the candidates' disagreement (Buckland et al. 1997)."""
     estimates, errors = np.array([p.estimates for p in each]), np.array([p.errors for p in each])
-    own = np.nan_to_num(weights)[:, None, None]
+    shares = np.nan_to_num(weights)[:, None, None]
 
     def mean(values: Array) -> Array:
-        counted = np.isfinite(values) | (own > NEGLIGIBLE)
+        counted = np.isfinite(values) | (shares > NEGLIGIBLE)
         return np.asarray(
-            np.where(counted, own * values, 0).sum(axis=0) / (own * counted).sum(axis=0)
+            np.where(counted, shares * values, 0).sum(axis=0) / (shares * counted).sum(axis=0)
         )
 
     centre = mean(estimates)

@@ -1,127 +1,153 @@
-"""All deletions in O(n): the full likelihood is a polynomial, and the unit left out stays exact.
+"""All deletions in O(n), to a tolerance: approximate them, measure the error, and refit the worst.
 
-The units that move the estimate most, or that change most with the polynomial's last term, are then
-refitted. Their errors calibrate a bound on the rest, and more follow until it is small enough.
+1. Solve every deletion on the Taylor polynomial of order k (taylor.py and secant.py).
+2. Refit the units for which no polynomial is trusted: far steps, high leverage, a constraint near.
+3. Two *indicators* say how wrong each other unit may be: |z|^(k + 1), the size of the first term
+   that was left out, and the effect of the last term that was kept. Refit the few units that are
+   highest on each. Their true errors over their indicators give a constant for each indicator.
+4. A unit's bound is the larger of its two scaled indicators, times a safety factor, plus what the
+   iteration left undone. The bounds of the units not refitted sum to the error of jic and of cv1.
+5. While that is over the tolerance, refit more, raise k or audit a sample, whichever is cheapest.
+
+The bound is calibrated on the data. It is an estimate, not a proof.
 """
 
 import numpy as np
 
+from jackfit.core.fit.result import Maxima
 from jackfit.core.jackknife.audit import audit
 from jackfit.core.jackknife.influence import Influence
-from jackfit.core.jackknife.refit import refit_units
+from jackfit.core.jackknife.refit import refit_units, rounding
 from jackfit.core.jackknife.result import Deletions
-from jackfit.core.jackknife.secant import Guess, solve
+from jackfit.core.jackknife.secant import Approximation, solve
 from jackfit.core.jackknife.taylor import WHOLE, passes, surface
-from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import Array, Mask
 
+# These change answers, within the tolerance.
 _SAFETY = 3
+_FAR = 0.5  # a deletion's |z|^2, from which it is always refitted
+_HIGH_LEVERAGE = 0.5  # the same for its leverage
+_SLACK_KEPT = 0.2  # the share of its distance from a constraint that a deletion must keep
+_MULTIPLIER_KEPT = 0.3  # the share of an active constraint's multiplier that it must keep
+
+# These change only speed.
 _SMALL = 16_000  # units times rows, below which refitting everything is as quick
 _WIDE = 25  # parameters, from which an audit can be the cheapest way to the tolerance
-_REFIT = 1.5  # passes over the rows
+_REFIT = 1.5  # the cost of one, in passes over the rows
 
 
-def first_order(model: Model, units: int) -> int | None:
-    """The order of polynomial to begin with, or None where refitting costs less."""
-    size, rows = model.size, model.rows.count
+def first_order(model: Likelihood) -> int | None:
+    """Return the order of polynomial to begin with, or None where refitting costs less."""
+    size, units = model.size, model.units
     small = _SMALL if model.samples == 1 else _SMALL / 2  # a batch shares the polynomial's overhead
-    if not size or units * rows <= small or units < 2 * size + 10:
+    if not size or units * model.cost <= small or units < 2 * size + 10:
         return None
     too_few_for_cubic = units < 1500 + 200 * min(size, _WIDE)
     return (too_few_for_cubic and _next_order(model, 3, units)) or 3
 
 
-def _next_order(model: Model, order: int, refits: float) -> int | None:
-    """The cheapest higher order, if it costs less than this many refits."""
-    costs = {own: passes(model, own) for own in (4, WHOLE) if own > order}
-    cheaper = [own for own, cost in costs.items() if cost < _REFIT * refits]
+def _next_order(model: Likelihood, order: int, refits: float) -> int | None:
+    """Return the cheapest higher order, if it costs less than this many refits."""
+    costs = {higher: passes(model, higher) for higher in (4, WHOLE) if higher > order}
+    cheaper = [higher for higher, cost in costs.items() if cost < _REFIT * refits]
     return min(cheaper, key=costs.__getitem__, default=None)
 
 
 def by_polynomial(
-    model: Model, local: Influence, wanted: Mask, out: Deletions, tolerance: float, order: int
+    model: Likelihood,
+    best: Maxima,
+    local: Influence,
+    wanted: Mask,
+    out: Deletions,
+    tolerance: float,
+    order: int,
 ) -> None:
+    """Fill in the wanted deletions of `out`, and its estimate of their error."""
     guess = solve(model, local, surface(model, local, order), out, tolerance)
-    trusted = (
-        (guess.square < 0.5) & (local.leverage < 0.5) & _keeps_its_face(model, local, out.theta)
-    )
-    pending, chosen = (wanted & ~out.refitted & own for own in (trusted, ~trusted))
-    np.copyto(out.gain, guess.gain, where=pending)
-    np.copyto(out.held_out, guess.held_out, where=pending)
+    trusted = (guess.squared_step < _FAR) & (local.leverage < _HIGH_LEVERAGE)
+    trusted &= _keeps_its_constraints(model, local, out.theta)
+    approximate, to_refit = (wanted & ~out.refitted & kind for kind in (trusted, ~trusted))
+    np.copyto(out.gain, guess.gain, where=approximate)
+    np.copyto(out.held_out, guess.held_out, where=approximate)
 
-    signs = [guess.square ** ((order + 1) / 2), guess.change]
+    indicators = [guess.squared_step ** ((order + 1) / 2), guess.last_term]
     auditable = model.samples == 1 and model.size >= _WIDE
-    unsettled = np.asarray(pending.any(axis=1))
-    count = max(2, 500 * min(model.size + 2, 30) // model.rows.count)  # as many as are nearly free
+    unsettled = np.asarray(approximate.any(axis=1))  # the samples still over the tolerance
+    count = max(2, 500 * min(model.size + 2, 30) // model.cost)  # as many as are nearly free
     while True:
-        tops = [top(sign, pending & unsettled[:, None], count) for sign in signs]
-        chosen |= tops[0] | tops[1]
-        refit_units(model, local, chosen, out.theta, out, tolerance)
-        pending &= ~chosen
-        bound = np.where(pending, _error_bound(model, local, guess, out, order, signs, tops), 0)
-        out.error[unsettled] = bound.sum(axis=1)[unsettled]
+        tested = [_highest(each, approximate & unsettled[:, None], count) for each in indicators]
+        to_refit |= tested[0] | tested[1]
+        refit_units(model, best, local, to_refit, out.theta, out, tolerance)
+        approximate &= ~to_refit
+        bounds = _error_bounds(model, local, guess, out, order, indicators, tested)
+        bounds = np.where(approximate, bounds, 0)
+        out.error[unsettled] = bounds.sum(axis=1)[unsettled]
         unsettled &= ~(out.error <= tolerance)
         if not unsettled.any():
             return None
-        # How many of the worst would have to go. The bound falls as they do, so expect half.
-        left = np.sort(np.nan_to_num(bound[unsettled], nan=np.inf)).cumsum(axis=1)
-        needed = int((left > tolerance).sum(axis=1).max())
+
+        # How many of the worst would have to go. The bounds fall as they do, so expect half.
+        accumulated = np.sort(np.nan_to_num(bounds[unsettled], nan=np.inf)).cumsum(axis=1)
+        needed = int((accumulated > tolerance).sum(axis=1).max())
         higher = _next_order(model, order, needed / 2 - 6)
         if auditable:
-            otherwise = passes(model, higher) if higher else _REFIT * needed
-            if audit(model, local, bound[0], out, tolerance, otherwise / 2):
+            cost_otherwise = passes(model, higher) if higher else _REFIT * needed
+            if audit(model, local, bounds[0], out, tolerance, cost_otherwise / 2):
                 return None
             auditable = False
         if higher:
-            return by_polynomial(model, local, wanted, out, tolerance, higher)
-        count, chosen = int(np.clip(needed, count, 3 * count)), np.zeros_like(chosen)
+            return by_polynomial(model, best, local, wanted, out, tolerance, higher)
+        count, to_refit = int(np.clip(needed, count, 3 * count)), np.zeros_like(to_refit)
 
 
-def _error_bound(
-    model: Model,
+def _error_bounds(
+    model: Likelihood,
     local: Influence,
-    guess: Guess,
+    guess: Approximation,
     out: Deletions,
     order: int,
-    signs: list[Array],
+    indicators: list[Array],
     tested: list[Mask],
 ) -> Array:
-    """Each unit's error in a score: a sign, scaled by how wrong the units that it marked were."""
-    frequencies = model.data.frequencies
-    noise = 4e-15 * (np.abs(local.pointwise) @ frequencies + model.data.n)[:, None]
-    missed = np.maximum(
-        np.abs(out.held_out - guess.held_out) - guess.residual, np.abs(out.gain - guess.gain)
+    """Return what each unit may add to a score's error. `out` holds the tested units' refits."""
+    truncation_error = np.maximum(
+        np.abs(out.held_out - guess.held_out) - guess.iteration_error,
+        np.abs(out.gain - guess.gain),
     )
-    missed = np.maximum(missed - noise, 0)
-    # At the least, each term is smaller than the one before by about the same factor.
-    bound = guess.change * (guess.change / (guess.square + 1e-300)) ** (1 / (order - 2))
-    for sign, marked in zip(signs, tested, strict=True):
-        errors, sizes = (
-            np.add.reduce(own, 1, where=marked, keepdims=True) for own in (missed, sign)
-        )
-        bound = np.maximum(bound, errors / (sizes + 1e-300) * sign)
-    return np.asarray(2 * frequencies * (_SAFETY * bound + guess.residual))
+    truncation_error = np.maximum(truncation_error - 2 * rounding(model, local), 0)
+    # At the least, the next term is smaller than the last by the factor that those before were.
+    decay = (guess.last_term / (guess.squared_step + 1e-300)) ** (1 / (order - 2))
+    bounds = guess.last_term * decay
+    for indicator, marked in zip(indicators, tested, strict=True):
+        errors = np.add.reduce(truncation_error, 1, where=marked, keepdims=True)
+        sizes = np.add.reduce(indicator, 1, where=marked, keepdims=True)
+        bounds = np.maximum(bounds, errors / (sizes + 1e-300) * indicator)
+    # A score is -2 times a sum of log-likelihoods.
+    return np.asarray(2 * model.frequencies * (_SAFETY * bounds + guess.iteration_error))
 
 
-def top(sign: Array, among: Mask, count: int) -> Mask:
+def _highest(indicator: Array, among: Mask, count: int) -> Mask:
+    """Mark, in each sample, the units among these that are highest on an indicator."""
     marked = np.zeros_like(among)
     count = min(count, among.shape[1])
-    index = np.argpartition(np.where(among, sign, -1), -count, axis=1)[:, -count:]
+    index = np.argpartition(np.where(among, indicator, -1), -count, axis=1)[:, -count:]
     marked[np.arange(len(marked))[:, None], index] = True
     return marked & among
 
 
-def _keeps_its_face(model: Model, local: Influence, theta: Array) -> Mask | bool:
-    """Whether a deletion is well clear of meeting a constraint, or of leaving one that binds."""
+def _keeps_its_constraints(model: Likelihood, local: Influence, theta: Array) -> Mask | bool:
+    """Mark the deletions that come near neither meeting a constraint nor leaving an active one."""
     constraints = model.constraints
     if not len(constraints.levels):
         return True
     slack = constraints.normals @ theta - constraints.levels[:, None]
-    clear: Mask = slack > 0.2 * constraints.slack(local.theta)[..., None]
-    if local.held.any():
-        duals = constraints.duals(local.held).swapaxes(1, 2)
+    clear: Mask = slack > _SLACK_KEPT * constraints.slack(local.theta)[..., None]
+    if local.active.any():
+        # A multiplier is the slope into the allowed side, which is negative while it is active.
+        duals = constraints.duals(local.active).swapaxes(1, 2)
         shift = theta - local.theta[..., None]
         before = duals @ local.state.gradient[..., None]
-        after = before + duals @ local.state.hessian @ shift - local.presses
-        clear = np.where(local.held[..., None], after < 0.3 * before, clear)
+        after = before + duals @ local.state.hessian @ shift - local.multipliers
+        clear = np.where(local.active[..., None], after < _MULTIPLIER_KEPT * before, clear)
     return np.asarray(clear.all(axis=1))

@@ -1,122 +1,100 @@
-"""The likelihood around a smooth maximum: whitened axes, and each unit's pull and leverage."""
+"""The likelihood around a regular maximum t, in whitened coordinates z.
+
+    theta = t + A z,   with A' (-H) A = I
+
+so that z counts standard errors and L is about L(t) - |z|^2 / 2. Unit i has the whitened score
+s_i = A' grad l_i and the leverage h_i, its share of the information. To first order, deleting it
+moves the estimate to z = -s_i / (1 - h_i).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from jackfit.core.model.independent import Model, State
-from jackfit.core.model.rows import Rows
-from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
-from jackfit.core.numerics.jet import Jet
+from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood, State
+from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.core.numerics.products import dot
 
-_FLAT = 1e-7
-_CURVE_FLAT = 1e-11
+# These change answers: with less information than this, a direction counts as undetermined.
+_FLAT = 1e-7  # on a log or a logit scale, or relative to one row's information
+_CURVE_FLAT = 1e-11  # the same for a curve, whose decay rates can be all but collinear
+_ROUNDING = 1e-14  # relative to the largest eigenvalue
+_SHARP = 1e4  # the information in one row, past which even a log scale is judged relatively
+
+LEVERAGE_ONE = 0.99  # a unit with more may alone determine a coefficient
+
+# This changes only speed.
+_MOST_INFLATION = 10
 
 
 @dataclass(frozen=True)
 class Influence:
-    theta: Array  # (samples, p)
+    theta: Array  # (samples, p): t
     state: State
-    held: Mask  # (samples, constraints): those that bind
-    axes: Array  # (samples, p, p): columns of one standard error each; zero where held or flat
+    active: Mask  # (samples, constraints): those that hold the fit on a boundary
+    axes: Array  # (samples, p, p): A, with a column of zeros for each direction that is not free
     flat: Array  # (samples, p, p): columns along which the likelihood does not change, or zero
-    pointwise: Array  # (samples, units)
-    pulls: Array  # (samples, p, units): the scores along the axes
-    presses: Array  # (samples, constraints, units): the scores across the held ones, if any
-    leverage: Array  # (samples, units)
+    pointwise: Array  # (samples, units): l_i
+    scores: Array  # (samples, p, units): s_i
+    multipliers: Array  # (samples, constraints, units): each unit's part of the active ones'
+    leverage: Array  # (samples, units): h_i
 
     @property
     def covariance(self) -> Array:
         return self.axes @ self.axes.swapaxes(1, 2)
 
     @cached_property
-    def pull(self) -> Array:
-        """(samples, units): the squared length of each unit's pull."""
-        return dot(self.pulls, self.pulls)
+    def squared_score(self) -> Array:
+        """Return |s_i|^2, whose sum is Takeuchi's trace."""
+        return dot(self.scores, self.scores)
 
     @cached_property
-    def stride(self) -> Array:
-        """A deletion moves the estimate against the unit's pull, by about this multiple of it."""
-        return np.asarray(1 / (1 - np.minimum(np.maximum(self.leverage, -1), 0.9)))
+    def inflation(self) -> Array:
+        """Return 1 / (1 - h_i), kept within what is safe for a first step."""
+        return np.asarray(1 / (1 - np.clip(self.leverage, -1, 1 - 1 / _MOST_INFLATION)))
 
     @property
-    def reach(self) -> Array:
-        """The squared length of that move."""
-        return np.asarray(self.pull * np.square(self.stride))
+    def squared_step(self) -> Array:
+        """Return |z|^2 of each deletion, to first order."""
+        return np.asarray(self.squared_score * np.square(self.inflation))
 
 
-def curvature(model: Model, theta: Array) -> Influence:
-    samples, size = theta.shape
-    state, parts = State.zeros(samples, size), []
-    for span in blocks(model.rows.count, max(BLOCK // samples, 512)):
-        terms = model.terms(theta, rows := model.rows.take(span))
-        model.accumulate(terms, rows, rows.weights, state, slice(None))
-        parts.append((span, rows, terms))
-    state, held = model.padded(state, model.whole), model.constraints.touching(theta)
-    if held.any():
-        held = model.constraints.binding(held, state.gradient)
-    axes, flat = principal_axes(model, state.hessian, held)
-    covariance = axes @ axes.swapaxes(1, 2)
-    directions = (
-        np.concatenate([axes, model.constraints.duals(held)], axis=2) if held.any() else axes
+def influence(model: Likelihood, theta: Array) -> Influence:
+    state, unit_terms = model.expansion(theta)
+    active = model.constraints.touching(theta)
+    if active.any():
+        active = model.constraints.binding(active, state.gradient)
+    axes, flat = principal_axes(model, state.hessian, active)
+    across = [model.constraints.duals(active)] if active.any() else []
+    units = unit_terms(np.concatenate([axes, *across], axis=2), axes @ axes.swapaxes(1, 2))
+    scores, multipliers = units.scores[:, : model.size], units.scores[:, model.size :]
+    return Influence(
+        theta, state, active, axes, flat, units.values, scores, multipliers, units.leverage
     )
-    scores = np.empty((samples, directions.shape[2], model.rows.count))
-    pointwise, leverage = np.empty((2, samples, model.rows.count))
-    for span, rows, terms in parts:
-        pointwise[:, span], leverage[:, span] = (
-            terms.value,
-            _leverage(model, terms, rows, covariance),
-        )
-        own = model.row_scores(terms, rows, samples)
-        np.matmul(directions.swapaxes(1, 2), own, out=scores[..., span])
-    pointwise, scores, leverage = map(model.by_unit, (pointwise, scores, leverage))
-    pulls, presses = scores[:, :size], scores[:, size:]
-    return Influence(theta, state, held, axes, flat, pointwise, pulls, presses, leverage)
 
 
-def principal_axes(model: Model, hessian: Array, held: Mask) -> tuple[Array, Array]:
-    """The whitened axes and the flat ones."""
-    n, size = model.data.n, model.size
+def principal_axes(model: Likelihood, hessian: Array, active: Mask) -> tuple[Array, Array]:
+    """Return the whitened axes along the active constraints, and the flat directions."""
+    n, size = model.n, model.size
     information = -np.where(np.isfinite(hessian), hessian, 0)
     free = None
-    if held.any():
-        free = model.constraints.projector(held)
+    if active.any():
+        free = model.constraints.projector(active)
         information = free @ information @ free + n * (np.eye(size) - free)
-    # A log or a logit has a scale of its own, on which flat means something. A location has none.
+    # A log or a logit has a scale of its own, on which flat means something. A location has none,
+    # so it is measured in units of what one row tells about it.
     firsts = [span.start for span in model.spans]
     widths = np.array([span.stop - span.start for span in model.spans], dtype=np.intp)
     diagonal = np.abs(information.reshape(len(hessian), -1)[:, :: size + 1])
-    typical = (np.add.reduceat(diagonal, firsts, axis=1) / (n * widths)).repeat(widths, axis=1)
-    excess = np.where(model.constraints.in_units, typical, np.maximum(typical / 1e4, 1))
-    # A curve's parameters can be all but collinear and still be determined, as two decay rates are.
-    excess[:, : model.curve_size] *= _CURVE_FLAT / _FLAT
-    unit = np.where(excess > 0, excess, 1) ** -0.5
+    per_row = (np.add.reduceat(diagonal, firsts, axis=1) / (n * widths)).repeat(widths, axis=1)
+    yardstick = np.where(model.constraints.in_units, per_row, np.maximum(per_row / _SHARP, 1))
+    if isinstance(model, Model):
+        yardstick[:, : model.curve_size] *= _CURVE_FLAT / _FLAT
+    unit = np.where(yardstick > 0, yardstick, 1) ** -0.5
     values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
     vectors = vectors * unit[:, :, None]
-    is_flat = (values < np.maximum(_FLAT, 1e-14 * values[:, -1:]))[:, None]
+    is_flat = (values < np.maximum(_FLAT, _ROUNDING * values[:, -1:]))[:, None]
     axes = np.where(is_flat, 0, vectors / np.sqrt(values)[:, None])
     return axes if free is None else free @ axes, vectors * is_flat
-
-
-def _leverage(model: Model, terms: Jet, rows: Rows, covariance: Array) -> Array:
-    """Each row's share of the information: the trace of the covariance times its own."""
-    leverage = np.zeros((len(covariance), rows.count))
-    for (k, m), bend in terms.hessian.items():
-        block = covariance[:, model.spans[k], model.spans[m]] * (1 if k == m else 2)
-        left, right = rows.designs[k], rows.designs[m]
-        spread = block if right is None else block @ right.transpose(1, 0, 2)
-        leverage -= bend * (
-            spread[:, 0] if left is None else np.einsum("psr,spr->sr", left, spread)
-        )
-    # Other parameters can hide a row that alone determines a coefficient. Its design cannot.
-    for design in rows.designs:
-        if design is not None:
-            hat = np.einsum("psr,psr->sr", design, design) / model.rows.count
-            leverage = np.where(
-                hat > 0.5,
-                np.maximum(leverage, hat if rows.weights is None else hat / rows.weights),
-                leverage,
-            )
-    return leverage

@@ -1,100 +1,118 @@
-"""Deletions by refitting."""
+"""Deletions by refitting: each is a climb on the data with one copy of one unit taken away."""
 
 import numpy as np
 
-from jackfit.core.fit.follow import from_regular
+from jackfit.core.fit.follow import follow
 from jackfit.core.fit.newton import PRECISION, maximise
-from jackfit.core.fit.nonregular import on_edge
-from jackfit.core.fit.result import REGULAR, Maxima, Status
-from jackfit.core.jackknife.influence import Influence, principal_axes
+from jackfit.core.fit.nonregular import by_regime
+from jackfit.core.fit.result import Maxima, Status
+from jackfit.core.jackknife.influence import LEVERAGE_ONE, Influence, principal_axes
 from jackfit.core.jackknife.result import Deletions
-from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 
-_SLOW = 10  # steps; a climb that takes more may have been heading for infinity
+# These change answers. A unit's *loss* is l_i(t) - l_i(t_-i): how much worse the rest predict it.
+_PRECISION_PER_TOLERANCE = 1e-4
+_STEEP_LOSS = 100  # such a loss magnifies the last digits of the refit
+_SUSPECT_LOSS = 20  # such a unit may be one that the rest cannot predict at all
+_SUSPECT_STEPS = 10  # a climb that takes more may have been heading for infinity
+_UNCHANGED = 1e-5  # in a held-out term, along a direction that the rest leave free
+_ROUNDING = 2e-15  # of a sum of terms, relative to the sum of their sizes
+
+
+def rounding(model: Likelihood, local: Influence) -> Array:
+    """Return (samples, 1): the rounding error of a total log-likelihood, and so of a gain."""
+    return _ROUNDING * (model.total(np.abs(local.pointwise)) + model.n)[:, None]
 
 
 def refit_units(
-    model: Model, local: Influence, wanted: Mask, guess: Array, out: Deletions, tolerance: float
+    model: Likelihood,
+    best: Maxima,
+    local: Influence,
+    wanted: Mask,
+    guess: Array,
+    out: Deletions,
+    tolerance: float,
 ) -> None:
-    """Refit the wanted deletions, from a guess of (samples, p, units) where that is near."""
-    precision = float(np.clip(tolerance * 1e-4, PRECISION / 100, 10 * PRECISION))
+    """Refit the wanted deletions into `out`, from a guess of (samples, p, units) if it is near."""
+    precision = tolerance * _PRECISION_PER_TOLERANCE
+    precision = float(np.clip(precision, PRECISION / 100, 10 * PRECISION))
     all_samples, all_units = np.nonzero(wanted)
     for part in blocks(len(all_units), 128 * BLOCK // (model.size + 2) ** 2):
         samples, units = all_samples[part], all_units[part]
         problems, centre = Problems(samples, units[:, None]), local.theta[samples]
         start = guess[samples, :, units]
         shift = start - centre
-        near = np.abs(np.vecdot((shift[:, None] @ local.state.hessian[samples])[:, 0], shift)) < 1
-        start = model.constraints.snapped(np.where(near[:, None], start, centre))
-        maxima = from_regular(model, problems, start, centre, precision)
-        rest = local.state.value[samples] - local.pointwise[samples, units]
-        record(model, problems, maxima, rest, out)
-        # A unit that the rest predict very badly magnifies the last digits of their fit.
+        squared_step = np.abs(
+            np.vecdot((shift[:, None] @ local.state.hessian[samples])[:, 0], shift)
+        )
+        start = np.where(squared_step[:, None] < 1, start, centre)
+        maxima = follow(model, problems, best, start, precision)
+        record(model, problems, maxima, local.state.value, local.pointwise, out)
+
         loss = local.pointwise[samples, units] - out.held_out[samples, units]
-        if len(
-            steep := np.flatnonzero(
-                maxima.found & (maxima.regime == REGULAR) & (loss > 100) & np.isfinite(loss)
-            )
-        ):
+        smooth = maxima.smooth
+        if len(steep := np.flatnonzero(smooth & (loss > _STEEP_LOSS) & np.isfinite(loss))):
             closer = maximise(model, problems[steep], maxima.theta[steep], precision)
             maxima.theta[steep[closer.found]] = closer.theta[closer.found]
-            record(model, problems[steep], maxima[steep], rest[steep], out)
+            record(model, problems[steep], maxima[steep], local.state.value, local.pointwise, out)
         _sharpen_gains(model, local, samples, units, out)
-        doubtful = (maxima.steps > _SLOW) | (local.leverage[samples, units] > 0.99)
-        doubtful |= loss > 20
-        doubtful &= maxima.found & (maxima.regime == REGULAR) & (maxima.status != Status.AT_A_KINK)
-        if doubtful.any():
-            _mark_unpredictable(model, problems[doubtful], maxima[doubtful], local, out)
+        suspect = (maxima.steps > _SUSPECT_STEPS) | (loss > _SUSPECT_LOSS)
+        suspect |= local.leverage[samples, units] > LEVERAGE_ONE
+        if (suspect := suspect & smooth).any():
+            _mark_unpredictable(model, problems[suspect], maxima[suspect], local, out)
 
 
 def _sharpen_gains(
-    model: Model, local: Influence, samples: Indices, units: Indices, out: Deletions
+    model: Likelihood, local: Influence, samples: Indices, units: Indices, out: Deletions
 ) -> None:
-    """A gain is a difference of totals, whose rounding a row's many copies would multiply.
+    """Take the rounding out of gains, which a row's many copies would multiply.
 
-    It is also the integral of the unit's own loss as its weight goes to 0. The quadratic through
-    that loss's slope at one end and its value at the other is used wherever the two ways agree.
+    A gain is a difference of two totals. It is also the integral of the unit's loss as its weight
+    goes from 1 to 0. That loss starts at 0 with the slope |s_i|^2, and its end is known, so the
+    quadratic through them integrates to loss / 3 + |s_i|^2 / 6. Use that where the two ways agree.
     """
-    if model.rows.weights is None:
+    if model.n == model.cost:  # no row has copies
         return
     loss = local.pointwise[samples, units] - out.held_out[samples, units]
-    integral = loss / 3 + local.pull[samples, units] / 6
-    noise = 2e-15 * (np.abs(local.pointwise) @ model.data.frequencies + model.data.n)[samples]
+    integral = loss / 3 + local.squared_score[samples, units] / 6
     direct = out.gain[samples, units]
-    out.gain[samples, units] = np.where(np.abs(integral - direct) < noise, integral, direct)
+    agree = np.abs(integral - direct) < rounding(model, local)[samples, 0]
+    out.gain[samples, units] = np.where(agree, integral, direct)
 
 
-def record(model: Model, problems: Problems, maxima: Maxima, rest: Array, out: Deletions) -> None:
-    """Store refitted deletions. `rest` is each one's log-likelihood before it was refitted."""
+def record(
+    model: Likelihood,
+    problems: Problems,
+    maxima: Maxima,
+    total: Array,
+    pointwise: Array,
+    out: Deletions,
+) -> None:
+    """Store refitted deletions, given each sample's L and each l_i at the fit."""
     assert problems.left_out is not None
     samples, units = problems.sample, problems.left_out[:, 0]
     held_out = np.empty(len(units))
-    for edge in np.unique(maxima.regime) if model.edges else [REGULAR]:
-        some = maxima.regime == edge
-        held_out[some] = _held_out(
-            on_edge(model, edge), maxima.theta[some], samples[some], units[some]
-        )
-    out.gain[samples, units] = maxima.value - rest
-    out.held_out[samples, units] = np.where(np.isnan(held_out), -np.inf, held_out)
-    if (undetermined := maxima.status == Status.UNIDENTIFIED).any():
-        out.held_out[samples[undetermined], units[undetermined]] = np.nan
+    for likelihood, some in by_regime(model, maxima.regime):
+        held_out[some] = _held_out(likelihood, maxima.theta[some], samples[some], units[some])
+    held_out[np.isnan(held_out)] = -np.inf
+    held_out[maxima.status == Status.UNIDENTIFIED] = np.nan
+    out.gain[samples, units] = maxima.value - (total[samples] - pointwise[samples, units])
+    out.held_out[samples, units] = held_out
     out.theta[samples, :, units], out.regime[samples, units] = maxima.theta, maxima.regime
-    out.refitted[samples, units] = (maxima.status != Status.CLOSED_FORM) | (
-        maxima.regime == REGULAR
-    )
+    out.refitted[samples, units] = (maxima.status != Status.CLOSED_FORM) | maxima.regular
     touching = model.constraints.touching(maxima.theta).any(axis=1)
-    out.on_boundary[samples, units] = maxima.found & (touching | (maxima.regime != REGULAR))
+    out.on_boundary[samples, units] = maxima.found & (touching | ~maxima.regular)
 
 
-def _held_out(model: Model, theta: Array, samples: Indices, units: Indices) -> Array:
+def _held_out(model: Likelihood, theta: Array, samples: Indices, units: Indices) -> Array:
     values: Array = model.left_out(theta.T[None], units, samples, derivatives=False)[0][0]
     return values
 
 
 def _mark_unpredictable(
-    model: Model, problems: Problems, maxima: Maxima, local: Influence, out: Deletions
+    model: Likelihood, problems: Problems, maxima: Maxima, local: Influence, out: Deletions
 ) -> None:
     """Mark the units whose likelihood changes along a direction that the rest leave free."""
     assert problems.left_out is not None
@@ -103,11 +121,10 @@ def _mark_unpredictable(
     which, axis = np.nonzero(flat.any(axis=1))
     if not len(which):
         return
-    np.add.at(out.loose, samples, flat @ flat.swapaxes(1, 2))
-    moved = maxima.theta[which] + flat[which, :, axis] / np.sqrt(model.data.n)
-    change = _held_out(model, moved, samples[which], units[which])
-    change = change - out.held_out[samples[which], units[which]]
-    free = which[~(np.abs(change) < 1e-5)]
+    np.add.at(out.undetermined, samples, flat @ flat.swapaxes(1, 2))
+    moved = maxima.theta[which] + flat[which, :, axis] / np.sqrt(model.n)
+    there = _held_out(model, moved, samples[which], units[which])
+    free = which[~(np.abs(there - out.held_out[samples[which], units[which]]) < _UNCHANGED)]
     out.held_out[samples[free], units[free]] = np.nan
-    more = flat.any(axis=1).sum(axis=1) > local.flat[samples].any(axis=1).sum(axis=1)
-    out.on_boundary[samples[more], units[more]] = True
+    flatter = flat.any(axis=1).sum(axis=1) > local.flat[samples].any(axis=1).sum(axis=1)
+    out.on_boundary[samples[flatter], units[flatter]] = True

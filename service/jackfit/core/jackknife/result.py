@@ -1,24 +1,26 @@
 """What leaving out each unit gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.fit.result import REGULAR
+from jackfit.core.fit.result import regular_regimes
 from jackfit.core.numerics.arrays import Array, Indices, Mask
+
+_HIGHER = 1e-9  # in log-likelihood, beyond the error of a climb
 
 
 @dataclass(frozen=True)
 class Deletions:
-    """(samples, units), or (samples, p, units) for theta."""
+    """Each array is (samples, units), unless it says otherwise."""
 
     gain: Array  # d_i; -inf where the deletion has no maximum
     held_out: Array  # l_i(t_-i); NaN where it is unpredictable and -inf where it is impossible
-    theta: Array
+    theta: Array  # (samples, p, units): t_-i
     refitted: Mask
     on_boundary: Mask
-    regime: Indices
-    loose: Array  # (samples, p, p): its columns span what some deletion leaves undetermined
+    regime: Indices  # as in Maxima
+    undetermined: Array  # (samples, p, p): its columns span what some deletion leaves undetermined
     error: Array  # (samples,): an estimate of the error in jic and in cv1
 
     @staticmethod
@@ -29,19 +31,30 @@ class Deletions:
             np.zeros((samples, size, units)),
             np.zeros((samples, units), dtype=bool),
             np.zeros((samples, units), dtype=bool),
-            np.full((samples, units), REGULAR),
+            regular_regimes((samples, units)),
             np.zeros((samples, size, size)),
             np.zeros(samples),
         )
 
+    def of_sample(self, sample: int, coordinates: Mask) -> "Deletions":
+        one = Deletions(*(values[sample : sample + 1] for values in vars(self).values()))
+        undetermined = one.undetermined[:, coordinates][:, :, coordinates]
+        return replace(one, theta=one.theta[:, coordinates], undetermined=undetermined)
+
+    def leave_unchanged(self, absent: Mask, theta: Array, pointwise: Array) -> None:
+        """Fill in the units of frequency 0, which only bring a sample to its batch's length."""
+        np.copyto(self.gain, 0, where=absent)
+        np.copyto(self.held_out, pointwise, where=absent)
+        np.copyto(self.theta, theta[..., None], where=absent[:, None])
+
     def improve(self, other: "Deletions") -> None:
         """Take the other's deletions wherever they reach higher."""
-        higher = other.gain > self.gain + 1e-9
+        higher = other.gain > self.gain + _HIGHER
         np.copyto(self.gain, other.gain, where=higher)
         np.copyto(self.held_out, other.held_out, where=higher)
         np.copyto(self.theta, other.theta, where=higher[:, None])
         np.copyto(self.on_boundary, other.on_boundary, where=higher)
         np.copyto(self.regime, other.regime, where=higher)
         self.refitted[other.refitted] = True
-        self.loose[:] += other.loose
+        self.undetermined[:] += other.undetermined
         self.error[:] += other.error

@@ -1,6 +1,14 @@
-"""All deletions at once: maximise a stand-in for the likelihood, less each unit's own term."""
+"""All deletions at once, on a stand-in P for the likelihood.
 
-from dataclasses import dataclass
+Deletion i maximises F_i(z) = P(z) - l_i(z) in whitened coordinates, where P is the Taylor
+polynomial of L - L(t) and l_i is exact. P's Hessian is near -I, so no matrix is needed:
+
+    z <- z + rate * grad F_i(z)
+
+The rate starts at 1 / (1 - h_i), and then comes from the last two gradients (Barzilai and Borwein).
+z is (samples, p, units), so a step costs the same for a unit however many rows there are.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +16,25 @@ import numpy as np
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.taylor import Surface
-from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.numerics.products import dot
 
+# These change only speed, since whatever the iteration leaves undone counts in the error.
 _ITERATIONS = 12
+_SHARE_OF_TOLERANCE = 0.2  # that the iteration may leave undone, over all units
+_RATES = (0.2, 5)  # a secant rate outside these is not believed
+_SETTLED = 1e-4  # the squared gradient, relative to |z|^2, of an iteration that has converged
 
 
-@dataclass(frozen=True)
-class Guess:
-    """(samples, units): the approximate deletions, and the signs of how wrong each may be."""
+class Approximation(NamedTuple):
+    """The approximate deletions and the signs of their error, each (samples, units)."""
 
     gain: Array
     held_out: Array
-    square: Array  # |z|^2; NaN where the iteration did not settle
-    change: Array  # what the polynomial's last term does to the held-out likelihood
-    residual: Array  # what the iteration left undone
+    squared_step: Array  # |z|^2; NaN where the iteration did not settle
+    last_term: Array  # what the polynomial's last term does to the held-out likelihood
+    iteration_error: Array  # what further steps could still change in it
 
 
 class _Point(NamedTuple):
@@ -31,67 +42,72 @@ class _Point(NamedTuple):
 
     z: Array
     slope: Array
-    length: Array  # of the slope, squared
+    squared_slope: Array
     rate: Array
 
 
 def solve(
-    model: Model,
+    model: Likelihood,
     local: Influence,
     surface: Surface,
     out: Deletions,
     tolerance: float,
     only: Indices | None = None,
-) -> Guess:
-    """For all units, or `only` some. Each estimate goes to `out`, unless it has been refitted."""
-    samples, size, units = local.pulls.shape
-    numbers = np.arange(units) if only is None else only
-    figures, enough = (
-        np.empty((5, samples, len(numbers))),
-        tolerance / (5 * model.data.frequencies.sum()),
-    )
+) -> Approximation:
+    """Solve for all units, or `only` some. Each t_-i goes to `out`, unless it was refitted."""
+    samples, size, count = local.scores.shape
+    numbers = np.arange(count) if only is None else only
+    table = np.empty((len(Approximation._fields), samples, len(numbers)))
+    found = Approximation(*table)  # views of the table
+    enough = _SHARE_OF_TOLERANCE * tolerance / model.frequencies.sum(axis=1).max()
     for block in blocks(len(numbers), max(3 * BLOCK // (samples * (size + 1)), 256)):
-        own = block if only is None else only[block]  # a slice copies nothing
-        slope, rate = -local.pulls[..., own], local.stride[:, own]
-        first = _Point(slope * rate[:, None], slope, local.pull[:, own], rate)
-        at, figures[..., block] = _step(model, local, surface, first, own)
-        ends, index = at.z, np.arange(block.start, block.stop)
+        units = block if only is None else only[block]  # a slice copies nothing
+        slope, rate = -local.scores[..., units], local.inflation[:, units]
+        first = _Point(slope * rate[:, None], slope, local.squared_score[:, units], rate)
+        at, table[..., block] = _step(model, local, surface, first, units)
+        z, index = at.z, np.arange(block.start, block.stop)
         for _ in range(_ITERATIONS):
-            going = np.flatnonzero((figures[4][:, index] > enough).any(axis=0))
+            going = np.flatnonzero((found.iteration_error[:, index] > enough).any(axis=0))
             if not len(going):
                 break
             at, index = _Point(*(part.take(going, axis=-1) for part in at)), index[going]
-            at, figures[..., index] = _step(model, local, surface, at, numbers[index])
-            ends[..., index - block.start] = at.z
-        figures[0, :, block] += local.pointwise[:, own]
-        theta = local.axes @ ends + local.theta[..., None]
-        if (done := out.refitted[:, None, own]).any():
-            theta = np.where(done, out.theta[..., own], theta)
-        out.theta[..., own] = theta
-    return Guess(*figures)
+            at, table[..., index] = _step(model, local, surface, at, numbers[index])
+            z[..., index - block.start] = at.z
+        found.gain[:, block] += local.pointwise[:, units]  # so far F_i(z), and F_i(0) = -l_i(t)
+        theta = local.axes @ z + local.theta[..., None]
+        if (refitted := out.refitted[:, None, units]).any():
+            theta = np.where(refitted, out.theta[..., units], theta)
+        out.theta[..., units] = theta
+    return found
 
 
 def _step(
-    model: Model, local: Influence, surface: Surface, at: _Point, units: Indices | slice
-) -> tuple[_Point, tuple[Array, ...]]:
-    """One secant step. Also returns the figures of a `Guess`, the gain less the fit's own term."""
+    model: Likelihood, local: Influence, surface: Surface, at: _Point, units: Indices | slice
+) -> tuple[_Point, Approximation]:
+    """Take one step, and predict F_i (in place of the gain) and l_i at its end."""
     theta = local.axes @ at.z
     theta += local.theta[..., None]
-    own, scores = model.left_out(theta, units)
-    pull, square = local.axes.swapaxes(1, 2) @ scores, dot(at.z, at.z)
-    value, slope, last = surface(at.z, square)
-    slope -= pull
-    rate = at.rate * at.length / (at.length - dot(at.slope, slope))
-    rate = np.where((rate > 0.2) & (rate < 5), rate, 1)
-    length = dot(slope, slope)
-    shrink = 2 * np.sqrt(length / (at.length + 1e-300)) + np.abs(rate - 1) + np.sqrt(square) / 20
-    undone = np.sqrt(length * square) * np.minimum(shrink, 1) + length
+    term, gradient = model.left_out(theta, units)
+    score, squared_step = local.axes.swapaxes(1, 2) @ gradient, dot(at.z, at.z)
+    rise, slope, squared_last_slope = surface(at.z, squared_step)
+    slope -= score
+    squared_slope = dot(slope, slope)
+
+    rate = at.rate * at.squared_slope / (at.squared_slope - dot(at.slope, slope))
+    rate = np.where((rate > _RATES[0]) & (rate < _RATES[1]), rate, 1)
     z = slope * rate[:, None]
     z += at.z
-    return _Point(z, slope, length, rate), (
-        value - own + length * rate / 2,
-        own + rate * dot(pull, slope),
-        np.where(length < 1e-4 * square + 1e-20, square, np.nan),
-        np.sqrt(last * square),
-        np.where(square < 1, undone, 0),  # further out it is refitted anyway
+
+    # A slope g moves z by about |g|, and so l_i by about |g| |z|. This step removes all of that
+    # but a share, judged from how the last one did, from the rate, and from the distance.
+    contraction = np.sqrt(squared_slope / (at.squared_slope + 1e-300))
+    share_left = 2 * contraction + np.abs(rate - 1) + np.sqrt(squared_step) / 20
+    undone = np.sqrt(squared_slope * squared_step) * np.minimum(share_left, 1) + squared_slope
+    settled = squared_slope < _SETTLED * squared_step + 1e-20
+    return _Point(z, slope, squared_slope, rate), Approximation(
+        gain=rise - term + squared_slope * rate / 2,
+        held_out=term + rate * dot(score, slope),
+        squared_step=np.where(settled, squared_step, np.nan),
+        last_term=np.sqrt(squared_last_slope * squared_step),
+        iteration_error=np.where(squared_step < 1, undone, 0),  # further out it is refitted anyway
     )

@@ -1,4 +1,12 @@
-"""The log-likelihood in whitened coordinates z around its maximum, or its Taylor polynomial."""
+"""The log-likelihood in whitened coordinates z around its maximum, or its Taylor polynomial.
+
+    P(z) = g'z - |z|^2 / 2 + T[z, z, z] / 6 + Q[z, z, z, z] / 24
+
+g is all but zero, and order 3 leaves Q out. T and Q come from differences of the Hessian. They are
+stored as tables over the pairs z_j z_k with j >= k, scaled so that a product gives the gradient of
+their term. Building them takes a few passes over the rows; after that P costs nothing that grows
+with n. z is (samples, p, units).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,24 +16,27 @@ import numpy as np
 
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.model.independent import Model
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
 from jackfit.core.numerics.products import dot, pair_index, pair_products
 
 WHOLE = 5  # in place of an order: the likelihood itself
 _WIDEST = 80  # parameters, past which the tables of the fourth order are too large
+_DIFFERENCE = {3: 0.02, 4: 0.05}  # of a typical deletion, by order
+_DIFFERENCE_RANGE = (1e-6, 0.01)  # in standard errors: above rounding, and well within quadratic
 
 # From z, (samples, p, units), and |z|^2: the rise above the fit, its gradient, and the squared
 # gradient of the polynomial's last term.
 Surface = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 
-def surface(model: Model, local: Influence, order: int) -> Surface:
+def surface(model: Likelihood, local: Influence, order: int) -> Surface:
     return partial(_whole, model, local) if order == WHOLE else _expanded(model, local, order)
 
 
-def passes(model: Model, order: int) -> float:
-    """What order 4 or WHOLE costs, in passes that take the Hessian over every row."""
-    size, units = model.size, len(model.data.frequencies)
+def passes(model: Likelihood, order: int) -> float:
+    """Return what order 4 or WHOLE costs, in passes that take the Hessian over every row."""
+    size, units = model.size, len(model.frequencies[0])
     hessian = 1 + size**2 / 400  # its cost over that of the density
     if order == WHOLE:
         return 4 * units * (1 + size / 100) / hessian
@@ -33,12 +44,14 @@ def passes(model: Model, order: int) -> float:
     return differences + size**4 / 400 / hessian if size <= _WIDEST else np.inf
 
 
-def _whole(model: Model, local: Influence, z: Array, square: Array) -> tuple[Array, Array, Array]:
+def _whole(
+    model: Likelihood, local: Influence, z: Array, squared_step: Array
+) -> tuple[Array, Array, Array]:
     samples, size, units = z.shape
     theta = (local.axes @ z).swapaxes(1, 2) + local.theta[:, None]
     value, gradient = model.slopes(theta.reshape(-1, size), model.whole.repeated(units))
     gradient = (gradient.reshape(theta.shape) @ local.axes).swapaxes(1, 2)
-    return value.reshape(samples, units) - local.state.value[:, None], gradient, 0 * square
+    return value.reshape(samples, units) - local.state.value[:, None], gradient, 0 * squared_step
 
 
 @dataclass(frozen=True)
@@ -52,11 +65,11 @@ class _Polynomial:
     cubic: Single  # (samples, p, pairs)
     quartic: Single | None  # (samples, pairs, pairs)
 
-    def __call__(self, z: Array, square: Array) -> tuple[Array, Array, Array]:
+    def __call__(self, z: Array, squared_step: Array) -> tuple[Array, Array, Array]:
         short = single(z)
         pairs = pair_products(short)
         gradient = (self.cubic @ pairs).astype(np.float64)
-        value = dot(z, gradient) / 3 - square / 2 + (self.slope @ z)[:, 0]
+        value = dot(z, gradient) / 3 - squared_step / 2 + (self.slope @ z)[:, 0]
         if self.quartic is None:
             last = dot(gradient, gradient)
         else:
@@ -70,13 +83,15 @@ class _Polynomial:
         return value, gradient, last
 
 
-def _is_single_index(model: Model) -> bool:
+def _is_single_index(model: Likelihood) -> bool:
+    if type(model) is not Model:
+        return False
     return len(model.predictors) == 1 and model.rows.designs[0] is not None
 
 
 @lru_cache(maxsize=32)
 def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
-    """The pairs of axes, which of them are two different ones, and where to take the Hessian."""
+    """Return the pairs of axes, which of them are two different ones, and where to take the Hessian."""
     unit, (high, low) = np.eye(size), np.tril_indices(size)
     apart = high > low
     if order == 3:
@@ -84,10 +99,10 @@ def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
     return high, low, apart, np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
 
 
-def _expanded(model: Model, local: Influence, order: int) -> _Polynomial:
-    """By differencing the Hessian, over a small part of each sample's typical deletion."""
-    typical = np.sqrt(np.minimum(local.reach, 1).mean(axis=1))
-    step = np.clip(typical * (0.02 if order == 3 else 0.05), 1e-6, 0.01)[:, None, None]
+def _expanded(model: Likelihood, local: Influence, order: int) -> _Polynomial:
+    """Return the polynomial, by differences over a small part of a typical deletion."""
+    typical = np.sqrt(np.minimum(local.squared_step, 1).mean(axis=1))
+    step = np.clip(typical * _DIFFERENCE[order], *_DIFFERENCE_RANGE)[:, None, None]
     differenced = _row_by_row if _is_single_index(model) else _axis_by_axis
     third, *fourth = differenced(model, local, order, step)
     twice = np.where(_stencil(model.size, order)[2], 2.0, 1.0)
@@ -97,8 +112,8 @@ def _expanded(model: Model, local: Influence, order: int) -> _Polynomial:
     )
 
 
-def _axis_by_axis(model: Model, local: Influence, order: int, step: Array) -> list[Array]:
-    """The third derivatives, and at order 4 the fourth, in the shapes of a `_Polynomial`."""
+def _axis_by_axis(model: Likelihood, local: Influence, order: int, step: Array) -> list[Array]:
+    """Return the third derivatives, and at order 4 the fourth, from a Hessian along each axis."""
     samples, size = local.theta.shape
     high, low, apart, points = _stencil(size, order)
     axes = local.axes[:, None]
@@ -116,8 +131,9 @@ def _axis_by_axis(model: Model, local: Influence, order: int, step: Array) -> li
     return [(forward - backward) / 2, second.swapaxes(1, 2) / step]
 
 
-def _row_by_row(model: Model, local: Influence, order: int, step: Array) -> list[Array]:
-    """The same where a row depends on one linear predictor: one difference serves all axes."""
+def _row_by_row(model: Likelihood, local: Influence, order: int, step: Array) -> list[Array]:
+    """Return the same where a row has one linear predictor, so that one difference serves all."""
+    assert isinstance(model, Model)
     samples, size = local.theta.shape
     pairs = size * (size + 1) // 2
     tables = [np.zeros((samples, width, pairs)) for width in (size, pairs)[: order - 2]]

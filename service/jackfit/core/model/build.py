@@ -24,7 +24,7 @@ from jackfit.errors import Unfittable
 
 
 def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
-    """Models that between them cover every sample that the candidate can be fitted to."""
+    """Yield models that between them cover every sample that the candidate can be fitted to."""
     try:
         yield np.arange(len(data.y)), build(candidate, data)
     except Unfittable:
@@ -36,7 +36,7 @@ def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, 
 
 
 def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate] = ()) -> Model:
-    """With `siblings`, the one sample is repeated, each time with another's formula."""
+    """Return the model. With `siblings`, the one sample is repeated with each one's formula."""
     if (threshold := censoring.least_visible(data, candidate.transform)) is not None:
         candidate = replace(candidate, family=candidate.family.above(threshold))
     family, parts = candidate.family, Parts(data, siblings)
@@ -79,10 +79,13 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
         family,
         tuple(parts.sources),
         predictors,
+        origin,
+        candidate.transform,
+        data.resolution,
+        data.designer.learnt,
         rows,
         constraints,
         data,
-        origin,
         seen.jacobian,
         edges,
     )
@@ -108,7 +111,7 @@ def _nested(candidate: Candidate, model: Model, siblings: Sequence[Candidate]) -
 def _edges(
     family: Family, parts: Parts, fixed: Fixed, inexact: bool
 ) -> tuple[Family, tuple[Family, ...]]:
-    """The family to climb, and the likelihoods whose maxima a climb cannot reach."""
+    """Return the family to climb, and the likelihoods whose maxima a climb cannot reach."""
     for edge in family.edges:
         if fixed[-1] is not None and (fixed[-1] == edge.shape).all():
             family = edge
@@ -118,9 +121,9 @@ def _edges(
         return family, tuple(
             e for e in family.edges if fixed[1] is None or not isinstance(e, PowerLaw)
         )
-    leading, own = parts.sources[0], family.parameters[0].link
+    leading, natural = parts.sources[0], family.parameters[0].link
     strays = isinstance(leading, Linked) and (
-        leading.link.low < own.low or leading.link.high > own.high
+        leading.link.low < natural.low or leading.link.high > natural.high
     )
     # Only a probability, of a count or of an interval, stays finite at the end of the range.
     finite = family.support.discrete or inexact
@@ -128,7 +131,7 @@ def _edges(
 
 
 def _mixed(one: Model, count: int, ratio: float) -> Model:
-    """Copies of one component side by side, and then the log odds of their weights."""
+    """Return copies of one component side by side, followed by the log odds of their weights."""
     size, each = one.size, len(one.predictors)
     sources: list[Source] = []
     predictors = []

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jackfit.core.formula.design import Designer
 from jackfit.core.formula.expressions import evaluate, switch_arguments
 from jackfit.core.formula.frame import Factor
 from jackfit.core.formula.syntax import Node
@@ -27,7 +28,7 @@ class Curve:
     index: int  # of the first of those predictors
     expression: Node
     names: tuple[str, ...]
-    columns: Mapping[str, tuple[str, ...] | None]  # with their levels, if they hold words
+    levels: Mapping[str, tuple[str, ...] | None]  # of each column that it reads, if words
     working: Link
     anchors: Mapping[int, Rows] = field(default_factory=dict)  # one row for each such amplitude
 
@@ -35,13 +36,17 @@ class Curve:
         coordinates = predictors[self.index : self.index + len(self.names)]
         return self.working.lifted(self._value(self.parameters(coordinates), rows))
 
+    def columns(self, designer: Designer) -> dict[str, Array]:
+        """Return what must travel with the rows."""
+        return {name: designer.numbers_or_codes(name) for name in self.levels}
+
     def at(self, theta: Array, rows: Rows) -> Jet:
         """Return the curve itself, with its derivatives in the coordinates."""
         return self._value(self.parameters(variables(theta)), rows)
 
     def _values(self, parameters: Sequence[Jet], rows: Rows) -> dict[str, Jet | Array | Factor]:
         values: dict[str, Jet | Array | Factor] = dict(zip(self.names, parameters, strict=True))
-        for name, levels in self.columns.items():
+        for name, levels in self.levels.items():
             column = rows.columns[name]
             values[name] = Factor(column.astype(np.intp), levels) if levels else column
         return values

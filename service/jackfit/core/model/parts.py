@@ -11,10 +11,9 @@ from jackfit.core.formula.frame import Factor
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.data import Observations
-from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, padding_of
+from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source
 from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
 from jackfit.core.numerics.arrays import Array
-from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import Link
 from jackfit.core.numerics.orthogonal import constant_first, orthogonalise
 from jackfit.errors import Unfittable, quoted
@@ -37,12 +36,11 @@ class Parts:
         value = candidate.fixed.get(parameter.name, parameter.default)
         formula = candidate.formulas.get(parameter.name, Formula())
         if candidate.is_column(parameter):
-            self._column(parameter.name)
-            self.sources.append(Known(parameter.name))
+            self._add_source(Known(parameter, parameter.name))
         elif value is not None:
-            self.sources.append(self._fixed(parameter, value))
+            self._add_source(self._fixed(parameter, value))
         elif first and candidate.curve:
-            self.sources.append(self._curve(parameter, candidate.curve))
+            self._add_source(self._curve(parameter, candidate.curve))
         elif first and self.siblings:
             self._side_by_side(parameter, candidate.link or parameter.link)
         elif formula.is_constant:
@@ -62,33 +60,26 @@ class Parts:
         self.designs.append(design)
         self.offsets.append(offset)
 
-    def _column(self, name: str) -> tuple[str, ...] | None:
-        """Carry a column along with the rows. Returns its levels, if it has any."""
-        column = self.data.frame[name]
-        self.columns[name] = (
-            column.codes.astype(np.float64) if isinstance(column, Factor) else column
-        )
-        return column.levels if isinstance(column, Factor) else None
+    def _add_source(self, source: Source) -> None:
+        self.sources.append(source)
+        self.columns.update(source.columns(self.data.designer))
 
     def _fixed(self, parameter: Parameter, value: float | str) -> Known:
         if not isinstance(value, str):
-            return Known(parameter.working.forward(np.full((1, 1), float(value))))
-        column, key = self.data.frame[value], f"`fixed {parameter.name}"
+            return Known(parameter, parameter.working.forward(np.full((1, 1), float(value))))
+        column = self.data.frame[value]
         if isinstance(column, Factor):
             raise Unfittable(f"Column {quoted(value)} holds words, not values of {parameter.name}.")
         reason = f"Column {quoted(value)} has a value that {parameter.name} cannot take"
         refuse(self.data, ~allowed(parameter, column), reason, column)
-        self.columns[key] = parameter.working.forward(column)
-        return Known(key)
+        return Known(parameter, value)
 
     def _curve(self, parameter: Parameter, spec: CurveSpec) -> Curve:
-        names, levels = (
-            tuple(p.name for p in spec.parameters),
-            {c: self._column(c) for c in spec.columns},
-        )
+        names = tuple(each.name for each in spec.parameters)
+        levels = {name: getattr(self.data.frame[name], "levels", None) for name in spec.columns}
         curve = Curve(len(self.predictors), spec.expression, names, levels, parameter.working)
-        for own in spec.parameters:
-            self._append(LinearPredictor(own, self._span(1)))
+        for each in spec.parameters:
+            self._append(LinearPredictor(each, self._span(1)))
         return curve
 
     def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
@@ -108,26 +99,31 @@ class Parts:
         if aliased:
             columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
         if not terms:  # as in y ~ 0 + offset(x)
-            offset = np.zeros(design.columns.shape[1:]) if design.offset is None else design.offset
-            self.columns[key := f"`offset {parameter.name}"] = link.convert(
-                Jet(offset), parameter.working
-            ).value
-            self.sources.append(Known(key))
+            self._add_source(Known(parameter, formula, link))
             return
         turned = None if formula.intercept else constant_first(columns, to_original)
         columns, to_original = turned or (columns, to_original)
         has_intercept = formula.intercept or turned is not None
         self.sources.append(Linked(len(self.predictors), link, parameter.working))
         predictor = LinearPredictor(
-            parameter, self._span(len(terms)), first, terms, to_original, aliased, has_intercept
+            parameter,
+            self._span(len(terms)),
+            first,
+            formula,
+            terms,
+            to_original,
+            aliased,
+            has_intercept,
         )
         self._append(predictor, columns, design.offset)
 
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:
-        """Each sibling's design as a sample of its own, padded with zeros to the widest."""
-        designs = [self.data.designer.design(own.formula) for own in self.siblings]
+        """Add each sibling's design as a sample of its own, padded with zeros to the widest."""
+        formulas = [sibling.formula for sibling in self.siblings]
+        designs = [self.data.designer.design(formula) for formula in formulas]
         terms, offset = [design.names for design in designs], designs[0].offset
-        padding = padding_of(terms)
+        widths = np.array([len(names) for names in terms])
+        padding = np.arange(widths.max()) >= widths[:, None]
         columns = np.zeros((width := padding.shape[1], len(designs), self.data.y.shape[1]))
         for k, design in enumerate(designs):
             columns[: len(terms[k]), k] = design.columns[:, 0]
@@ -138,6 +134,12 @@ class Parts:
             raise Unbatchable
         self.sources.append(Linked(0, link, parameter.working))
         predictor = LinearPredictor(
-            parameter, self._span(width), True, terms[0], basis.to_original, sibling_terms=terms
+            parameter,
+            self._span(width),
+            True,
+            formulas[0],
+            terms[0],
+            basis.to_original,
+            siblings=list(zip(formulas, terms, strict=True)),
         )
         self._append(predictor, basis.columns, offset)

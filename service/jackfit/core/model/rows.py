@@ -67,7 +67,7 @@ class Rows:
         return self.map(lambda a: a if a.shape[-2] == 1 else a.take(samples, axis=-2))
 
     def pick(self, samples: Indices, rows: Indices) -> "Rows":
-        """The cells at two index matrices that broadcast together."""
+        """Return the cells at two index matrices that broadcast together."""
         return self.map(lambda a: a[..., samples if a.shape[-2] > 1 else 0, rows])
 
 
@@ -96,14 +96,14 @@ class Problems:
     def repeated(self, times: int) -> "Problems":
         return self if times == 1 else self[np.arange(len(self)).repeat(times)]
 
-    def row_weights(self, own: Array | None, span: slice, groups: Indices | None) -> Array | None:
-        """The weights of a span of rows, given those rows' own weights and where groups start."""
+    def row_weights(self, usual: Array | None, span: slice, groups: Indices | None) -> Array | None:
+        """Return the weights of a span of rows, given their usual ones and where groups start."""
         if self.weights is not None:
             return self.weights[:, span]
         if self.left_out is None:
-            return own
+            return usual
         weights = np.empty((len(self), span.stop - span.start))
-        weights[:] = 1.0 if own is None else own
+        weights[:] = 1.0 if usual is None else usual
         for units in self.left_out.T:
             if groups is None:
                 inside = np.nonzero((units >= span.start) & (units < span.stop))[0]

@@ -10,7 +10,7 @@ from math import log
 
 import numpy as np
 
-from jackfit.core.inference.fitted import FittedModel
+from jackfit.core.inference.fitted import AnyFitted
 from jackfit.core.inference.resampling import (
     Correction,
     Resampling,
@@ -20,34 +20,36 @@ from jackfit.core.inference.resampling import (
 )
 from jackfit.core.numerics.arrays import Array, Indices
 
-Contributions = Callable[[FittedModel], Array]  # (samples, units); not finite where undefined
-_Count = Array | float  # of parameters, in each sample where they differ
+Contributions = Callable[[AnyFitted], Array]  # (samples, units); not finite where undefined
+_Count = Array | float  # of rows or parameters, in each sample where they differ
 
 
-def deviance(a: FittedModel) -> Array:
-    return -2 * (a.pointwise + a.jacobian)
+def deviance(fitted: AnyFitted) -> Array:
+    return np.asarray(-2 * (fitted.pointwise + fitted.model.jacobian))
 
 
-def jackknife(a: FittedModel) -> Array:
-    return deviance(a) + 2 * a.deletions.gain
+def jackknife(fitted: AnyFitted) -> Array:
+    return deviance(fitted) + 2 * fitted.deletions.gain
 
 
-def held_out(a: FittedModel) -> Array:
-    scores = -2 * (a.deletions.held_out + a.jacobian)
-    return np.where(np.isfinite(a.deletions.gain), scores, np.nan)
+def held_out(fitted: AnyFitted) -> Array:
+    scores = -2 * (fitted.deletions.held_out + fitted.model.jacobian)
+    return np.where(np.isfinite(fitted.deletions.gain), scores, np.nan)
 
 
-def group_jackknife(a: FittedModel) -> Array:
+def group_jackknife(fitted: AnyFitted) -> Array:
     """Charge log n for each effective parameter, of which there are max(p, 2 sum d)."""
-    data, effective = a.model.data, 2 * a.deletions.gain
-    counted = np.reshape(a.model.n_parameters, (-1, 1))
-    floored = (effective @ data.frequencies)[:, None] < counted
-    shares = np.where(floored & np.isfinite(effective), counted / data.frequencies.sum(), effective)
-    return deviance(a) + shares * log(data.n)
+    model, effective = fitted.model, 2 * fitted.deletions.gain
+    counted = np.reshape(model.n_parameters, (-1, 1))
+    floored = (model.total(effective)[:, None] < counted) & np.isfinite(effective)
+    shares = np.where(floored, counted / model.frequencies.sum(axis=1, keepdims=True), effective)
+    return np.asarray(deviance(fitted) + shares * np.log(model.counts)[:, None])
 
 
-def takeuchi(a: FittedModel) -> Array:
-    return np.where(a.smooth[:, None], deviance(a) + 2 * a.local.pull, np.nan)
+def takeuchi(fitted: AnyFitted) -> Array:
+    return np.where(
+        fitted.smooth[:, None], deviance(fitted) + 2 * fitted.local.squared_score, np.nan
+    )
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,9 @@ class Criterion:
     title: str
     formula: str
     contributions: Contributions
-    penalty: Callable[[int, _Count], _Count] = lambda n, p: 0.0
+    penalty: Callable[[_Count, _Count], _Count] = lambda n, p: 0.0
 
-    correction: Callable[[FittedModel, Resampling], Correction] | None = None  # by many more refits
+    correction: Callable[[AnyFitted, Resampling], Correction] | None = None  # by many more refits
 
     @property
     def default(self) -> bool:
@@ -70,12 +72,12 @@ class Criterion:
         return self.contributions in (jackknife, group_jackknife, held_out)
 
 
-def _corrected(n: int, p: _Count) -> _Count:
+def _corrected(n: _Count, p: _Count) -> _Count:
     return np.divide(2 * p * n, n - p - 1)  # infinite at n = p + 1, the fewest rows allowed
 
 
-def _schwarz(n: int, p: _Count) -> _Count:
-    return p * log(n)
+def _schwarz(n: _Count, p: _Count) -> _Count:
+    return p * np.log(n)
 
 
 _ALL = (
@@ -92,7 +94,7 @@ _ALL = (
         "Hannan and Quinn's criterion",
         "-2L + 2p log log n",
         deviance,
-        lambda n, p: 2 * p * log(log(n)) if n > 1 else np.nan,
+        lambda n, p: 2 * p * np.log(np.log(n)),
     ),
     Criterion("tic", "Takeuchi's criterion", "-2L + 2 tr(H^-1 K)", takeuchi),
     Criterion("cv1", "Leave-one-out cross-validation", "-2 sum l_i(t_-i)", held_out),
@@ -127,22 +129,23 @@ class Scores:
     corrections: dict[str, Correction]
 
 
-def score(a: FittedModel, names: list[str], resampling: Resampling) -> Scores:
-    criteria, data, size = [CRITERIA[name] for name in names], a.model.data, a.model.n_parameters
-    parts = {f.__name__: f(a) for f in dict.fromkeys(c.contributions for c in criteria)}
-    sums = {key: part @ data.frequencies for key, part in parts.items()}
-    totals = np.array([sums[c.contributions.__name__] + c.penalty(data.n, size) for c in criteria])
-    corrections = {c.name: c.correction(a, resampling) for c in criteria if c.correction}
+def score(fitted: AnyFitted, names: list[str], resampling: Resampling) -> Scores:
+    criteria, model = [CRITERIA[name] for name in names], fitted.model
+    parts = {f.__name__: f(fitted) for f in dict.fromkeys(c.contributions for c in criteria)}
+    sums = {key: model.total(part) for key, part in parts.items()}
+    n, p = model.counts, model.n_parameters
+    totals = np.array([sums[c.contributions.__name__] + c.penalty(n, p) for c in criteria])
+    corrections = {c.name: c.correction(fitted, resampling) for c in criteria if c.correction}
     for name, correction in corrections.items():
         totals[names.index(name)] += correction.value
-    return Scores(np.where(np.isfinite(totals) & a.fitted, totals, np.nan), parts, corrections)
+    return Scores(np.where(np.isfinite(totals) & fitted.found, totals, np.nan), parts, corrections)
 
 
 TIE = 1e-6
 
 
 def winners(totals: Array, sizes: Array, name_ranks: Array) -> Indices:
-    """The best along the first axis, or -1. Ties go to fewer parameters, then to the name."""
+    """Return the best along the first axis, or -1. Ties go to fewer parameters, then by name."""
     scored = np.where(np.isnan(totals), np.inf, totals)
     least = scored.min(axis=0)
     preference = np.where(scored <= least + TIE, sizes * len(totals) + name_ranks, np.inf)

@@ -1,6 +1,8 @@
 """Everything that a selection keeps of one candidate."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,7 +11,7 @@ from jackfit.core.fit.nonregular import on_edge
 from jackfit.core.inference.diagnostics import no_maximum, notes, uneventful
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.estimates import Estimate, estimates
-from jackfit.core.inference.fitted import FittedModel, assess, check_density
+from jackfit.core.inference.fitted import Fitted, assess, check_density, one_sample
 from jackfit.core.inference.goodness_of_fit import Goodness, goodness
 from jackfit.core.inference.predict import NewData, Predictions, predict
 from jackfit.core.inference.resampling import Correction, Resampling
@@ -18,7 +20,7 @@ from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.model.refusals import Unbatchable
-from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.arrays import Array, Indices
 from jackfit.core.selection.criteria import Scores, deviance, held_out, magnification, score
 from jackfit.errors import Note, Unfittable
 
@@ -66,100 +68,116 @@ class ScoredModel:
     def size(self) -> int:
         return int(self.theta.shape[1])
 
+    def on_units(self, units: Indices | slice) -> "ScoredModel":
+        """Return it with its values for each unit in another order, in which some may repeat."""
+        if isinstance(units, slice):
+            return self
+        lost = self.lost_parameters
+        return replace(
+            self,
+            contributions={key: part[units] for key, part in self.contributions.items()},
+            gain=self.gain[units],
+            lost_parameters={
+                int(k): lost[units[k]] for k in np.flatnonzero(np.isin(units, [*lost]))
+            },
+        )
+
     def model(self, data: Observations) -> Model:
-        """The likelihood that `theta` maximises."""
+        """Return the likelihood that `theta` maximises."""
         return on_edge(build(self.candidate, self.candidate.own_rows(data)[0]), self.regime)
 
 
+@np.errstate(all="ignore")  # overflow and NaN are how a trial step says that it went too far
 def outcomes(
     siblings: Sequence[Candidate], data: Observations, wanted: Options
 ) -> list[ScoredModel | Failure]:
-    """Siblings differ only in the terms of their formula, and are fitted as one batch.
-
-    Only a fit of its own gets notes, so a sibling that may need any is fitted again, alone.
-    """
-    found: dict[int, ScoredModel] = {}
+    """Fit and score candidates that differ only in the terms of their formula, as one batch."""
     if len(siblings) > 1:
-        try:
-            a = assess(build(siblings[0], data, siblings), wanted.of_jic(data))
-        except (Unfittable, Unbatchable):
-            pass  # each one alone will say why
-        else:
-            scores = score(a, wanted.criteria, wanted.resampling)
-            plain = uneventful(a) & np.isfinite(scores.totals).all(axis=0)
-            found = {k: own for k, own in enumerate(_each(siblings, a, scores, wanted)) if plain[k]}
-    return [found.get(k) or _alone(candidate, data, wanted) for k, candidate in enumerate(siblings)]
-
-
-def _each(
-    candidates: Sequence[Candidate], a: FittedModel, scores: Scores, wanted: Options
-) -> Iterator[ScoredModel]:
-    parts, frequencies, deletions = scores.contributions, a.model.data.frequencies, a.deletions
-    for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
-        if needed.__name__ not in parts:
-            parts[needed.__name__] = needed(a)
-    totals, refitted = (
-        (parts["deviance"] @ frequencies / -2).tolist(),
-        (
-            deletions.refitted @ (np.ones_like(frequencies) if wanted.tolerance else frequencies)
-        ).tolist(),
-    )
-    theta = a.model.unanchored(a.fit.best.theta)[0]
-    real = np.ones(theta.shape, dtype=bool)
-    if (padding := a.model.padding) is not None:
-        real[:, : padding.shape[1]] = ~padding
-    for k, (candidate, own) in enumerate(zip(candidates, estimates(a), strict=True)):
-        yield ScoredModel(
-            candidate,
-            theta[k][real[k]][None],
-            int(a.fit.best.regime[k]),
-            totals[k],
-            own,
-            scores.totals[:, k],
-            {key: part[k] for key, part in parts.items()},
-            deletions.gain[k],
-            round(refitted[k]),
-            float(deletions.error[k]) * magnification(wanted.criteria, a.model.data.n),
-        )
+        with suppress(Unfittable, Unbatchable):  # each one alone will say why
+            return scored(siblings, build(siblings[0], data, siblings), wanted)
+    return [_alone(candidate, data, wanted) for candidate in siblings]
 
 
 def _alone(candidate: Candidate, data: Observations, wanted: Options) -> ScoredModel | Failure:
+    rows, units = candidate.own_rows(data)
     try:
-        rows, units = candidate.own_rows(data)
-        a = assess(build(candidate, rows), wanted.of_jic(data))
-        check_density(a)
-        if not a.fitted[0]:
-            return Failure(candidate, no_maximum(a))
-        scores = score(a, wanted.criteria, wanted.resampling)
-        (own,) = _each([candidate], a, scores, wanted)
-        model = on_edge(a.model, own.regime)
-        missing = [
-            name for name, total in zip(wanted.criteria, own.totals, strict=True) if np.isnan(total)
-        ]
-        predictions = predict(a, candidate, wanted.question) if wanted.question else None
-        lost = np.bincount([unit for _, unit, _ in a.lone], minlength=len(own.gain))[units]
-        return replace(
-            own,
-            notes=[
-                *notes(a, own.estimates, missing, scores.corrections),
-                *(predictions.notes if predictions else ()),
-            ],
-            contributions={key: part[units] for key, part in own.contributions.items()},
-            gain=own.gain[units],
-            corrections=scores.corrections,
-            lost_parameters={int(k): int(lost[k]) for k in np.flatnonzero(lost)},
-            scipy=_in_scipy(model, a.fit.best.theta, candidate) if model.is_plain else None,
-            goodness=goodness(model, a.fit.best.theta, wanted.resampling.seed)
-            if wanted.goodness
-            else None,
-            predictions=predictions,
-        )
+        (outcome,) = scored([candidate], build(candidate, rows), wanted)
     except Unfittable as error:
         return Failure(candidate, str(error))
+    return outcome.on_units(units) if isinstance(outcome, ScoredModel) else outcome
 
 
-def _in_scipy(
-    model: Model, theta: Array, candidate: Candidate
-) -> tuple[str, dict[str, float]] | None:
-    form = Distribution.of(model, theta, model.rows, candidate.transform).in_scipy()
+def scored(
+    candidates: Sequence[Candidate], model: Model, wanted: Options
+) -> list[ScoredModel | Failure]:
+    """Fit and score each sample of a model. `candidates` says what each one is."""
+    fitted = assess(model, wanted.of_jic(model.data))
+    check_density(fitted)
+    if not fitted.found.any():
+        return [Failure(c, no_maximum(one_sample(fitted, k))) for k, c in enumerate(candidates)]
+    scores = score(fitted, wanted.criteria, wanted.resampling)
+    # Most samples need nothing but their numbers, which come for the whole batch at once.
+    done = uneventful(fitted) & np.isfinite(scores.totals).all(axis=0) & fitted.found
+    done &= model.samples > 1 and not (wanted.question or wanted.goodness or model.is_plain)
+    return [
+        outcome if done[k] else _in_detail(outcome, one_sample(fitted, k), scores, wanted)
+        for k, outcome in enumerate(_numbers(candidates, fitted, scores, wanted))
+    ]
+
+
+def _numbers(
+    candidates: Sequence[Candidate], fitted: Fitted, scores: Scores, wanted: Options
+) -> Iterator[ScoredModel]:
+    model, parts, deletions = fitted.model, scores.contributions, fitted.deletions
+    for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
+        if needed.__name__ not in parts:
+            parts[needed.__name__] = needed(fitted)
+    maxima = (model.total(parts["deviance"]) / -2).tolist()
+    refitted = (
+        deletions.refitted.sum(axis=1)
+        if wanted.tolerance
+        else model.total(deletions.refitted.astype(float))
+    )
+    errors = deletions.error * magnification(wanted.criteria, model.n)
+    theta = model.unanchored(fitted.fit.best.theta)[0]
+    for k, (candidate, parameters) in enumerate(zip(candidates, estimates(fitted), strict=True)):
+        yield ScoredModel(
+            candidate,
+            theta[k][model.real_coordinates(k)][None],
+            int(fitted.fit.best.regime[k]),
+            maxima[k],
+            parameters,
+            scores.totals[:, k],
+            {key: part[k] for key, part in parts.items()},
+            deletions.gain[k],
+            int(refitted[k]),
+            float(errors[k]),
+        )
+
+
+def _in_detail(
+    outcome: ScoredModel, fitted: Fitted, scores: Scores, wanted: Options
+) -> ScoredModel | Failure:
+    """Add a single sample's warnings, and whatever was asked for beyond its scores."""
+    candidate, theta = outcome.candidate, fitted.fit.best.theta
+    if not fitted.found[0]:
+        return Failure(candidate, no_maximum(fitted))
+    model = on_edge(fitted.model, outcome.regime)
+    totals = zip(wanted.criteria, outcome.totals, strict=True)
+    missing = [name for name, total in totals if np.isnan(total)]
+    predictions = predict(fitted, candidate, wanted.question) if wanted.question else None
+    warnings = notes(fitted, outcome.estimates, missing, scores.corrections)
+    return replace(
+        outcome,
+        notes=[*warnings, *(predictions.notes if predictions else ())],
+        corrections=scores.corrections,
+        lost_parameters=Counter(unit for _, unit, _ in fitted.leverage_one),
+        scipy=_in_scipy(model, theta) if model.is_plain else None,
+        goodness=goodness(model, theta, wanted.resampling.seed) if wanted.goodness else None,
+        predictions=predictions,
+    )
+
+
+def _in_scipy(model: Model, theta: Array) -> tuple[str, dict[str, float]] | None:
+    form = Distribution.of(model, theta, model.rows, model.transform).in_scipy()
     return form and (form[0], {name: value.item() for name, value in form[1].items()})

@@ -57,6 +57,7 @@ class Truth:
     seed: int
     resolution: float | None = None
 
+    @np.errstate(all="ignore")
     def trials(self, n: int, span: range) -> Observations:
         """A trial's data depend only on the seed, n and its number, however trials are batched."""
         size = int(np.clip(12_500 // n, 1, 250))
@@ -93,6 +94,7 @@ class Tally:
         )
 
 
+@np.errstate(all="ignore")
 def tally(
     candidates: Sequence[Candidate],
     data: Observations,
@@ -106,13 +108,13 @@ def tally(
     deleting = any(CRITERIA[name].deletes for name in criteria)
     for k, candidate in enumerate(candidates):
         for some, model in models(candidate, data):
-            assessment = assess(model, tolerance / magnification(criteria, data.n), deleting)
+            fitted_model = assess(model, tolerance / magnification(criteria, data.n), deleting)
             try:
-                check_density(assessment)
+                check_density(fitted_model)
             except Unfittable:
                 continue
-            totals[k][:, some] = score(assessment, criteria, resampling).totals
-            sizes[k, 0, some], fitted[k, 0, some] = model.size, assessment.fitted
+            totals[k][:, some] = score(fitted_model, criteria, resampling).totals
+            sizes[k, 0, some], fitted[k, 0, some] = model.size, fitted_model.found
     best = winners(totals, sizes, name_ranks([c.name for c in candidates])[:, None, None])
     return Tally(
         np.array([np.bincount(row[row >= 0], minlength=count) for row in best]),

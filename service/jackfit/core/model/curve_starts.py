@@ -7,23 +7,26 @@ Newton's method on the likelihood would run out of steps.
 Theta is (problems, k), for the curve's k parameters; a Jacobian is (problems, rows, k).
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from jackfit.core.families.custom import variations
 from jackfit.core.model.curve import Curve
-from jackfit.core.model.independent import Model
 from jackfit.core.model.rows import Rows
 from jackfit.core.numerics.arrays import Array, Mask
+
+if TYPE_CHECKING:
+    from jackfit.core.model.independent import Model
 
 # These change which maxima are found.
 _MOST_STEPS = 300
 _SETTLED = 1e-9  # the share of the sum of squares that a step must gain
 _BEST_STARTS = 3
 _SWITCH_POINTS = 24
-_DEPENDENT = 1e-7  # the least singular value of the Jacobian, in columns of unit length
 
 
-def curve_starts(model: Model, rows: Rows, pseudo: Array, weights: Array | None) -> Array:
+def curve_starts(model: "Model", rows: Rows, pseudo: Array, weights: Array | None) -> Array:
     """Return (starts, problems, k): the caller's start, and the best least-squares fits near it."""
     curve = model.sources[0]
     assert isinstance(curve, Curve)
@@ -130,20 +133,3 @@ def _step(jacobian: Array, residuals: Array, damping: Array) -> Array:
     right = np.pad(np.where(np.isfinite(residuals), residuals, 0), ((0, 0), (0, scale.shape[1])))
     factor = np.asarray(np.linalg.qr(np.concatenate([stacked, right[..., None]], 2), mode="r"))
     return np.asarray(np.linalg.solve(factor[:, :-1, :-1], factor[:, :-1, -1:])[..., 0] / scale)
-
-
-def flat_parameters(model: Model, theta: Array) -> Mask:
-    """Mark (samples, k): the parameters of a curve that can move while it stays as it is."""
-    curve, size = model.sources[0], model.curve_size
-    if not isinstance(curve, Curve) or model.component:
-        return np.zeros((len(theta), 0), dtype=bool)
-    fitted = curve.at(theta[:, :size], model.rows)
-    jacobian = np.zeros((len(theta), max(model.rows.count, size), size))
-    for k, slope in fitted.gradient.items():
-        jacobian[:, : model.rows.count, k] = slope
-    jacobian = np.nan_to_num(jacobian, posinf=0, neginf=0)
-    lengths = np.linalg.norm(jacobian, axis=1, keepdims=True)
-    _, values, axes = np.linalg.svd(
-        jacobian / np.where(lengths > 0, lengths, 1), full_matrices=False
-    )
-    return np.asarray(((np.abs(axes) > 1e-2) & (values < _DEPENDENT)[..., None]).any(axis=1))

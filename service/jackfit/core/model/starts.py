@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from jackfit.core.families.base import Trend
 from jackfit.core.families.mixture import Mixture
-from jackfit.core.fit.curves import curve_starts
-from jackfit.core.fit.partitions import partitions
 from jackfit.core.model.curve import Curve
-from jackfit.core.model.independent import Model
+from jackfit.core.model.curve_starts import curve_starts
+from jackfit.core.model.likelihood import Likelihood
+from jackfit.core.model.partitions import partitions
 from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems, Rows
 from jackfit.core.numerics.arrays import Array
@@ -20,13 +21,16 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.products import crossed, linear, projected
 from jackfit.core.numerics.summaries import Sample
 
+if TYPE_CHECKING:
+    from jackfit.core.model.independent import Model
+
 PILOT_ROWS = 600
 _SUBSETS = 40
 _ROBUST_STARTS = 5
 _PEAKS = 6
 
 
-def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
+def starts(model: "Model", problems: Problems, most: int | None = None) -> Array:
     """Return (problems, starts, p), with NaN where a problem has fewer starts than another."""
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
     if isinstance(model.family, Mixture):
@@ -54,7 +58,7 @@ def starts(model: Model, problems: Problems, most: int | None = None) -> Array:
     return theta
 
 
-def highest(model: Model, problems: Problems, options: Array, count: int = 1) -> Array:
+def highest(model: Likelihood, problems: Problems, options: Array, count: int = 1) -> Array:
     """Return (problems, count, p): the likeliest of each problem's options."""
     flat = options.reshape(len(problems) * options.shape[1], model.size)
     value = model.state(flat, problems.repeated(options.shape[1]), derivatives=False).value
@@ -62,7 +66,7 @@ def highest(model: Model, problems: Problems, options: Array, count: int = 1) ->
     return np.take_along_axis(options, order[:, :count, None], axis=1)
 
 
-def mixture_residuals(model: Model, problems: Problems) -> Sample:
+def mixture_residuals(model: "Model", problems: Problems) -> Sample:
     """Return the residuals from one rough trend, by which rows are shared among components."""
     assert model.component is not None
     one = replace(model.component, rows=model.rows)
@@ -72,7 +76,7 @@ def mixture_residuals(model: Model, problems: Problems) -> Sample:
     return Sample(np.broadcast_to(residuals, (len(problems), rows.count)), weights)
 
 
-def of_shares(model: Model, problems: Problems, shares: Array) -> Array:
+def of_shares(model: "Model", problems: Problems, shares: Array) -> Array:
     """Start each component as it would alone, on its share of the rows.
 
     Shares are (problems, starts, components, rows), and the result is (problems, starts, p).
@@ -120,7 +124,7 @@ def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
 
 
 def _trends(
-    model: Model, rows: Rows, pseudo: Array, weights: Array | None
+    model: "Model", rows: Rows, pseudo: Array, weights: Array | None
 ) -> Iterator[tuple[Array, dict[int, Array]]]:
     """Yield rough fits of the first parameter, each with the coordinates of any curve."""
     leading, flat = model.sources[0], np.zeros((1, 1))
@@ -153,15 +157,17 @@ def _robust(
 ) -> list[Array]:
     """Trends that outliers do not drag: lines through a few rows, refined by Cauchy weights."""
     count, size = fitted.shape
-    own = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
+    counts = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
     # The lottery goes by the rank of the residual, so that the order of the rows does not matter.
     rank = np.argsort(np.argsort(target - fitted))
     chosen = _lottery(size)[:, rank] < len(design) + 1
     chosen[0] = True
     if design.shape[1] > 1:
         design = np.tile(design, (1, _SUBSETS, 1))
-    target, own = (np.tile(np.broadcast_to(a, (count, size)), (_SUBSETS, 1)) for a in (target, own))
-    pull = own * np.where(chosen.reshape(-1, size), 1, 1e-6)
+    target, counts = (
+        np.tile(np.broadcast_to(a, (count, size)), (_SUBSETS, 1)) for a in (target, counts)
+    )
+    pull = counts * np.where(chosen.reshape(-1, size), 1, 1e-6)
     for _ in range(4):
         trend = linear(design, least_squares(design, target, pull))
         square = np.square(target - trend)
@@ -169,8 +175,8 @@ def _robust(
         scale = np.partition(square, middle)[:, middle, None] + 1e-300
         if log_scale is not None:
             scale = np.tile(np.broadcast_to(np.exp(2 * log_scale), (count, size)), (_SUBSETS, 1))
-        pull = own / (1 + square / scale)
-    loss = np.vecdot(own, np.log1p(square / scale) + np.log(scale) / 2).reshape(_SUBSETS, count)
+        pull = counts / (1 + square / scale)
+    loss = np.vecdot(counts, np.log1p(square / scale) + np.log(scale) / 2).reshape(_SUBSETS, count)
     order = np.argsort(loss, axis=0)
     repeats = np.diff(np.take_along_axis(loss, order, 0), axis=0, prepend=-np.inf) < 0.02
     distinct = np.take_along_axis(order, np.argsort(repeats, axis=0, kind="stable"), 0)
@@ -179,7 +185,7 @@ def _robust(
 
 
 def coordinates(
-    model: Model,
+    model: "Model",
     rows: Rows,
     weights: Array | None,
     working: Sequence[Array | float],
@@ -211,7 +217,7 @@ def coordinates(
     return theta
 
 
-def _peaks(model: Model, problems: Problems, sample: Sample, start: Array) -> Array:
+def _peaks(model: "Model", problems: Problems, sample: Sample, start: Array) -> Array:
     """With a fixed scale there can be a maximum at every cluster, so scan along the data."""
     ranked = np.sort(sample.values)
     points = ranked[:, :: -(-ranked.shape[1] // max(64, 400_000 // ranked.shape[1]))]
@@ -220,8 +226,8 @@ def _peaks(model: Model, problems: Problems, sample: Sample, start: Array) -> Ar
     theta[..., 0] = points
     flat = theta.reshape(-1, model.size)
     value = model.state(flat, problems.repeated(count), derivatives=False).value.reshape(-1, count)
-    padded = np.pad(value, ((0, 0), (1, 1)), constant_values=-np.inf)
-    height = np.where((value >= padded[:, :-2]) & (value > padded[:, 2:]), value, -np.inf)
+    bordered = np.pad(value, ((0, 0), (1, 1)), constant_values=-np.inf)
+    height = np.where((value >= bordered[:, :-2]) & (value > bordered[:, 2:]), value, -np.inf)
     best = np.argsort(-height)[:, :_PEAKS]
     each = np.arange(len(theta))[:, None]
     # One row's term spans about 2 log(range / scale), so a peak far below cannot overtake.
@@ -229,7 +235,7 @@ def _peaks(model: Model, problems: Problems, sample: Sample, start: Array) -> Ar
     return np.where(near[..., None], theta[each, best], np.nan)
 
 
-def pilot(model: Model) -> Model:
+def pilot(model: "Model") -> "Model":
     """A few weighted rows that stand for all: the extreme ones, and evenly spaced ranks between."""
     rows = model.rows
     key = model.family.pseudo_response(rows.y, model.fixed(rows))
@@ -242,7 +248,7 @@ def pilot(model: Model) -> Model:
         np.r_[np.round(edges * edges * (3 - 2 * edges) * rows.count), 1, rows.count - 1]
     )
     cuts = cuts.astype(np.intp)
-    own = np.broadcast_to(1.0 if rows.weights is None else rows.weights, order.shape)
-    weights = np.add.reduceat(np.take_along_axis(own, order, -1), cuts[:-1], axis=-1)
+    counts = np.broadcast_to(1.0 if rows.weights is None else rows.weights, order.shape)
+    weights = np.add.reduceat(np.take_along_axis(counts, order, -1), cuts[:-1], axis=-1)
     some = rows.pick(np.arange(len(order))[:, None], order[:, (cuts[:-1] + cuts[1:] - 1) // 2])
     return replace(model, rows=replace(some, weights=weights))
