@@ -16,6 +16,12 @@ from jackfit.core.numerics.links import IDENTITY, LOG, Link
 from jackfit.core.numerics.special import softplus
 from jackfit.core.numerics.summaries import Sample, Summaries
 
+# These change answers.
+_QUANTILE_SLACK = 1e-13  # keeps rounding from pushing a discrete quantile up by one
+_LEAST_SHARE = 2.0**-54  # stands for a uniform draw of exactly 0
+_LEAST_START_MEAN = 1e-20  # keeps the start finite when every value is 0
+
+
 Statistics: TypeAlias = tuple[Array, ...]
 Fixed: TypeAlias = Sequence[Array | None]  # each parameter's working value, where it is fixed
 Start: TypeAlias = tuple[Array | float, ...]
@@ -25,7 +31,10 @@ UNBOUNDED = (-np.inf, np.inf)
 
 @dataclass(frozen=True)
 class Parameter:
-    """`bounds`, `limits` and `reach` are on the working scale, in which the density is written."""
+    """This describes one parameter of a family: its scales, its range and its start.
+
+    `bounds`, `limits` and `reach` are on the working scale, in which the density is written.
+    """
 
     name: str
     link: Link = IDENTITY  # for predictors, by default; it also gives the parameter's range
@@ -43,11 +52,14 @@ class Parameter:
 
     @property
     def working(self) -> Link:
+        """Return the link to the scale on which the parameter is estimated."""
         return self.estimated_as or self.link
 
 
 @dataclass(frozen=True)
 class Support:
+    """A support is the set of values that a family can give."""
+
     description: str
     lower: float = -np.inf
     upper: float = np.inf
@@ -55,6 +67,7 @@ class Support:
     discrete: bool = False
 
     def excludes(self, y: Array) -> Mask:
+        """Return a mask of the values outside the support."""
         if not self.closed:
             return ~((y > self.lower) & (y < self.upper))
         outside = ~((y >= self.lower) & (y <= self.upper))
@@ -69,7 +82,7 @@ COUNTS = Support("whole numbers from 0", 0, closed=True, discrete=True)
 
 @dataclass(frozen=True)
 class Trend:
-    """A rough fit of the first parameter, on its working scale, from which to start."""
+    """A trend is a rough fit of the first parameter, on its working scale, to start from."""
 
     y: Array
     fitted: Array
@@ -79,7 +92,7 @@ class Trend:
 
 
 class SpecialCase(NamedTuple):
-    """A simpler distribution that a family becomes at one working value of one parameter."""
+    """A family becomes this simpler distribution at one working value of one parameter."""
 
     name: str
     parameter: str
@@ -87,6 +100,8 @@ class SpecialCase(NamedTuple):
 
 
 class Family(ABC):
+    """A family is a distribution, written in its working parameters `at`."""
+
     name: str
     parameters: tuple[Parameter, ...]
     support = REAL
@@ -111,43 +126,47 @@ class Family(ABC):
         return self.regular and not self.edges
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
+        """Return a mask of the values that are impossible, given the fixed parameters."""
         return self.support.excludes(y)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
-        """What the density needs of y, computed once."""
+        """Return what the density needs of y, computed once."""
         return (y,)
 
     @abstractmethod
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        """With every constant, at the working parameters; NaN or -inf where y is impossible."""
+        """Return each log-density, with every constant: NaN or -inf where y is impossible."""
 
     @abstractmethod
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
-        """log P(Y > y) or log P(Y <= y), for y within the support."""
+        """Return log P(Y > y) if `upper`, or else log P(Y <= y), for y within the support."""
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
-        """y on the working scale of the first parameter."""
+        """Return y on the working scale of the first parameter."""
         return self.parameters[0].working.forward(y)
 
     @abstractmethod
     def starts(self, trend: Trend) -> list[Start]:
-        """Working values to climb from. The first of each is added to the trend."""
+        """Return working values to climb from. The first of each is added to the trend."""
 
     def scipy(self, *natural: Array) -> ScipyForm | None:
-        """The name and arguments of the same distribution in scipy.stats, if it has one."""
+        """Return the name and arguments of the same distribution in scipy.stats, if it has one."""
         return None
 
     def in_scipy(self, at: Sequence[Array]) -> ScipyForm | None:
+        """Return the same distribution in scipy.stats, given the working parameters."""
         reported = self.reported([Jet(value) for value in at])
         pairs = zip(self.parameters, reported, strict=True)
-        return self.scipy(*(parameter.working.natural(own.value) for parameter, own in pairs))
+        return self.scipy(
+            *(parameter.working.natural(working.value) for parameter, working in pairs)
+        )
 
     def reported(self, at: Sequence[Jet]) -> list[Jet]:
-        """The working parameters as the caller knows them, where others were estimated."""
+        """Return the working parameters as the caller knows them, where others were estimated."""
         return list(at)
 
     def absorbing(self) -> "Family":
-        """The family to fit when the first parameter has an intercept and the rest are constant."""
+        """Return the family to fit if the first parameter has an intercept and no other varies."""
         return self
 
     def above(self, threshold: float) -> Self:
@@ -180,17 +199,18 @@ class Family(ABC):
         return parameter
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
-        """`log_tail` with its derivatives."""
+        """Return `log_tail` with its derivatives."""
         if not any(parameter.gradient for parameter in at):
             return Jet(self.log_tail(y, [parameter.value for parameter in at], upper))
-        own = [Jet.variable(p.value, k) if p.gradient else p for k, p in enumerate(at)]
-        guide = self.log_density(self.statistics(y, [p.value for p in at]), own)
+        variables = [Jet.variable(p.value, k) if p.gradient else p for k, p in enumerate(at)]
+        guide = self.log_density(self.statistics(y, [p.value for p in at]), variables)
         floors = [parameter.bounds[0] for parameter in self.parameters]
         return differentiated(lambda point: self.log_tail(y, point, upper), at, guide, floors)
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
+        """Return the least y at which P(Y <= y) reaches `share`."""
         support = self.support
-        level = np.log(share) - (1e-13 if support.discrete else 0)
+        level = np.log(share) - (_QUANTILE_SLACK if support.discrete else 0)
         return least_reaching(
             lambda y: self.log_tail(y, at, False) >= level,
             support.lower,
@@ -199,15 +219,16 @@ class Family(ABC):
         )
 
     def mean(self, at: Sequence[Array]) -> Array:
-        """NaN where there is none. By default it is the first parameter."""
+        """Return the mean, or NaN where there is none. By default it is the first parameter."""
         return self.parameters[0].working.natural(at[0])
 
     def draw(self, rng: np.random.Generator, at: Sequence[Array], shape: tuple[int, int]) -> Array:
-        return self.quantile(np.maximum(rng.random(shape), 2.0**-54), at)
+        """Return random values of this shape, by inverting the distribution function."""
+        return self.quantile(np.maximum(rng.random(shape), _LEAST_SHARE), at)
 
 
 class NonRegular(Family):
-    """A likelihood whose maximum is at a kink or a wall, where Newton's method does not apply.
+    """This family's maximum is at a kink or a wall, where Newton's method does not apply.
 
     It is a family in its own right, or the limit of another at the end of a shape's range.
     """
@@ -220,17 +241,17 @@ class NonRegular(Family):
 
     @abstractmethod
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:
-        """Without predictors: the working estimates and the log-likelihood per observation."""
+        """Return the working estimates and the mean log-likelihood, without predictors."""
 
     def distance(self, shape: Array) -> Array:
-        """Roughly what one observation loses in moving to this limit from a working shape."""
+        """Return roughly what one row loses in moving to this limit from a working shape."""
         return np.zeros_like(shape)
 
 
 def log_mean_start(trend: Trend) -> Array:
-    """The shift that makes a log-linear trend match the mean of y."""
+    """Return the shift that makes a log-linear trend match the mean of y."""
     mean = trend.residuals.mean
-    return np.log(np.maximum(mean(trend.y), 1e-20) / mean(np.exp(trend.fitted)))
+    return np.log(np.maximum(mean(trend.y), _LEAST_START_MEAN) / mean(np.exp(trend.fitted)))
 
 
 MEAN = Parameter("mean", LOG)

@@ -18,7 +18,7 @@ from jackfit.core.numerics.special import scaled_log1p, softplus, stirling
 
 
 def _log_rising(a: Jet, count: Array) -> Jet:
-    """The sum of log(1 + a j) for j below `count`, in Stirling's form."""
+    """Return the sum of log(1 + a j) for j below `count`, in Stirling's form."""
     spread = scaled_log1p(a, Jet(count))
     return (
         spread

@@ -20,14 +20,18 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import LOGIT
 from jackfit.core.numerics.special import log_beta_tail
 
+# These change answers.
+_LEAST_START_SHARE = 1e-9  # keeps the starting log odds finite
+
 
 class Successes(Family):
-    """Counts out of a known number of trials, which is the last parameter."""
+    """These families count successes in a known number of trials, the last parameter."""
 
     support = Support("whole numbers from 0 to its size", 0, closed=True, discrete=True)
 
     @staticmethod
     def size(fixed: Fixed) -> Array:
+        """Return the number of trials."""
         assert fixed[-1] is not None
         return fixed[-1]
 
@@ -84,7 +88,7 @@ class Binomial(Successes):
 
     def starts(self, trend: Trend) -> list[Start]:
         mean, size = trend.residuals.mean, self.size(trend.fixed) + 0 * trend.y
-        share = np.clip(mean(trend.y) / mean(size), 1e-9, 1 - 1e-9)
+        share = np.clip(mean(trend.y) / mean(size), _LEAST_START_SHARE, 1 - _LEAST_START_SHARE)
         expected = mean(size * special.expit(trend.fitted)) / mean(size)
         return [(special.logit(share) - special.logit(expected), 1.0)]
 

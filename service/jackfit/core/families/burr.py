@@ -29,6 +29,12 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import LOG, LOG1P_INVERSE
 from jackfit.core.numerics.special import log1mexp, scaled_log1p, softplus
 
+# These change answers.
+_LARGE_LOG_HAZARD = 30  # above this, exp(w) may overflow, so the hazard is taken in logs
+_NEARLY_WEIBULL = 1e-3  # 1 / tail, below which that form would cancel
+_LEAST_INVERSE_TAIL = 1e-15  # stands for the Weibull limit in the mean
+
+
 _NEARLY_PARETO = 8.0  # log(1 + 1 / tail)
 _PARAMETERS = (
     LOG_SCALE,
@@ -45,6 +51,8 @@ _PARAMETERS = (
 
 
 class _Pareto(PowerLaw):
+    """This is the Burr's limit as its tail parameter goes to zero."""
+
     def distance(self, shape: Array) -> Array:
         return 0.2 * np.exp(-shape)
 
@@ -73,10 +81,11 @@ class Burr(Ridge):
         return [at[0] - gap if self.absorbed else at[0], *at[1:]]
 
     def _hazard(self, log_y: Array, at: Sequence[Jet]) -> tuple[Jet, Jet]:
-        """The log of the Weibull limit's cumulative hazard, and this family's own."""
+        """Return the Weibull limit's log cumulative hazard, and the Burr's cumulative hazard."""
         w, inverse = (log_y - self.inner(at)) * jet.exp(at[1]), jet.expm1(at[2])
         hazard = scaled_log1p(inverse, jet.exp(w))
-        if (huge := (w.value > 30) & (inverse.value > 1e-3)).any():  # where exp(w) may overflow
+        huge = (w.value > _LARGE_LOG_HAZARD) & (inverse.value > _NEARLY_WEIBULL)
+        if huge.any():
             hazard = jet.where(huge, softplus(w + jet.log(inverse)) / inverse, hazard)
         return w, hazard
 
@@ -95,13 +104,16 @@ class Burr(Ridge):
         return np.asarray(np.exp(self.inner_value(at) + w * np.exp(-at[1])))
 
     def mean(self, at: Sequence[Array]) -> Array:
-        power, tail = np.exp(-at[1]), 1 / np.maximum(np.expm1(at[2]), 1e-15)
+        power, tail = np.exp(-at[1]), 1 / np.maximum(np.expm1(at[2]), _LEAST_INVERSE_TAIL)
         factor = special.gamma(1 + power) * tail**power * special.poch(tail, -power)
         return np.where(tail > power, np.exp(self.inner_value(at)) * factor, np.nan)
 
     def inner_starts(self, trend: Trend) -> list[Start]:
-        two = Trend(trend.y, trend.fitted, trend.residuals, (None, trend.fixed[1]))
-        return [(*Loglogistic().starts(two)[0], np.log(2)), (*Weibull().starts(two)[0], 0.05)]
+        without_tail = Trend(trend.y, trend.fitted, trend.residuals, (None, trend.fixed[1]))
+        return [
+            (*Loglogistic().starts(without_tail)[0], np.log(2)),
+            (*Weibull().starts(without_tail)[0], 0.05),
+        ]
 
     def scipy(self, *natural: Array) -> ScipyForm:
         return "burr12", {"c": natural[1], "d": natural[2], "scale": natural[0]}

@@ -17,28 +17,49 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import IDENTITY, LOG, LOGIT
 from jackfit.errors import Unfittable
 
-_MOST_TERMS = 100_000
-_ROWS_CHECKED = 7
+# These change answers.
+_MOST_TERMS = 100_000  # the most values over which a discrete density is summed
+_ROWS_CHECKED = 7  # rows at which the total mass is checked
+_MOST_VARIED = 6  # parameters whose starts are varied one at a time
+_FAR_TAIL_STOP = 200  # a far upper tail is summed over fewer values than this
+_FAR_TAIL = 1e-8  # an upper tail below this is summed, as 1 - P(Y <= y) would cancel
+_TAIL_NODES = 240  # nodes in the integral of a tail
+_BEYOND_NODES = 480  # nodes in the integral that continues a sum
+_CHECK_NODES = (240, 40_000, 120_001)  # nodes in each attempt to show that the mass is 1
+_GRID_ENDS = -4.5, 5  # the range of t, where the log of the distance is sinh(t)
+_MASS_TOLERANCE = 1e-7  # how far from 1 the total mass may be
+_ROUGH_TOLERANCE = 1e-6  # is added to that at the last attempt
+_REFINEMENT_FACTOR = 4  # so is this multiple of what the last refinement changed
+_MOST_REFINEMENT = 2e-3  # up to this much
+_MOST_UNSEEN = 0.1  # the most mass that may be put down to rounding at an end
+_END_MARGIN = 1e-9  # in spreads: how far inside the support the integral is split
+_POWER_LAW_FROM = 1e8  # a power law ends a sum from this value on
+_POWER_LAW_FACTOR = 1e3  # or from this multiple of the last value summed, if that is more
+_END_SPACINGS = 4  # floats this near to an end are within rounding of it
+_UNSEEN_FACTOR = 30  # bounds the mass there, as a multiple of width times height
 
 
 def free_parameter(
     name: str, start: float, lower: float = -np.inf, upper: float = np.inf
 ) -> Parameter:
-    """One of a custom density or a curve, estimated on its own scale."""
+    """Return a parameter of a custom density or a curve, estimated on its natural scale."""
     link = LOGIT if (lower, upper) == (0, 1) else LOG if (lower, upper) == (0, np.inf) else IDENTITY
     return Parameter(name, link, IDENTITY, (lower, upper), reach=abs(start) or np.inf, start=start)
 
 
 def variations(start: Array) -> Array:
-    """(starts, p): the caller's start, then each value and all of them larger and smaller."""
+    """Return (starts, p): the caller's start, then each value and all scaled up and down."""
     size = len(start)
-    moves = np.vstack([np.eye(size)[:6], np.ones((int(size > 1), size))])
+    moves = np.vstack([np.eye(size)[:_MOST_VARIED], np.ones((int(size > 1), size))])
     return np.asarray(start * 4.0 ** np.vstack([np.zeros((1, size)), moves, -moves]))
 
 
 @dataclass(frozen=True)
 class Custom(Family):
-    """Its own parameters are followed by a fixed one for each column that the density reads."""
+    """This family has the caller's log-density and parameters.
+
+    They are followed by a fixed parameter for each column that the density reads.
+    """
 
     expression: Node
     response: tuple[str, ...]  # the names that stand for it
@@ -51,6 +72,7 @@ class Custom(Family):
     has_mean = False
 
     def on(self, y: Array, frame: Frame) -> "Custom":
+        """Return this family with the factor levels and the spread of these data."""
         levels = {name: c.levels for name, c in frame.items() if isinstance(c, Factor)}
         spread = float(np.median(np.abs(y - np.median(y)))) or float(np.abs(y).max()) or 1.0
         return replace(self, levels=levels, spread=spread)
@@ -74,9 +96,8 @@ class Custom(Family):
         low, high = np.array([p.bounds for p in self.parameters[: len(given)]]).T
         options = variations(given)
         rest = (0.0,) * (len(self.parameters) - len(given))
-        return [
-            (*start, *rest) for start in options[((options >= low) & (options <= high)).all(axis=1)]
-        ]
+        in_bounds = ((options >= low) & (options <= high)).all(axis=1)
+        return [(*start, *rest) for start in options[in_bounds]]
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value
@@ -86,13 +107,16 @@ class Custom(Family):
             below = self._summed(y, at)
             if not upper:
                 return below
-            beyond = self._total(lambda k: self._inside(y + k, at), np.arange(1.0, 200), y, at)
-            return jet.where(below.value < -1e-8, jet.log(-jet.expm1(below)), beyond)
+            beyond = self._total(
+                lambda k: self._inside(y + k, at), np.arange(1.0, _FAR_TAIL_STOP), y, at
+            )
+            return jet.where(below.value < -_FAR_TAIL, jet.log(-jet.expm1(below)), beyond)
         # The larger side may hold a peak too far off to resolve; as a share, that does not matter.
-        own, other = (self._integral(y, at, side, 240) for side in (upper, not upper))
-        return own - log_add([own, other])
+        wanted, other = (self._integral(y, at, side, _TAIL_NODES) for side in (upper, not upper))
+        return wanted - log_add([wanted, other])
 
     def _inside(self, y: Array, at: Sequence[Jet]) -> Jet:
+        """Return the log-density, or -inf outside the support and where it is not finite."""
         inside = (y >= self.support.lower) & (y <= self.support.upper)
         density = self.log_density((y,), at)
         return Jet(
@@ -104,10 +128,12 @@ class Custom(Family):
     def _total(
         self, term: Callable[[Array], Jet], nodes: Array, y: Array, at: Sequence[Jet]
     ) -> Jet:
+        """Return the log of the sum of exp(term) over the nodes."""
         cells = np.broadcast(y, *(p.value for p in at))
         return log_total(term, nodes, cells.size, cells.ndim)
 
     def _summed(self, y: Array, at: Sequence[Jet]) -> Jet:
+        """Return log P(Y <= y) for a discrete density, by summing it."""
         last = min(float(y.max()), self.support.upper)
         if last - self.support.lower > _MOST_TERMS:
             raise Unfittable(
@@ -119,9 +145,12 @@ class Custom(Family):
         )
 
     def _integral(self, y: Array, at: Sequence[Jet], upper: bool, count: int) -> Jet:
-        """From y to an end of the support, by the trapezoid rule in the log of the distance."""
+        """Return the log of the integral from y to an end of the support.
+
+        It uses the trapezoid rule, with `count` nodes, in the log of the distance.
+        """
         end, sign = (self.support.upper, 1) if upper else (self.support.lower, -1)
-        grid, step = np.linspace(-4.5, 5, count, retstep=True)
+        grid, step = np.linspace(*_GRID_ENDS, count, retstep=True)
 
         def term(t: Array) -> Jet:
             u, log_weight = np.sinh(t), np.log(np.cosh(t) * step)
@@ -142,16 +171,17 @@ class Custom(Family):
         varies = any(value.shape[-1] > 1 for value in at)
         shares = np.linspace(0, 1, _ROWS_CHECKED) if varies else np.array([0.5])
         rows = order[(shares * (len(order) - 1)).astype(np.intp)]
-        own = [Jet(value[:1, rows] if value.shape[-1] > 1 else value[:1]) for value in at]
-        totals, unseen = [], np.minimum(self._unseen(own), 0.1)
-        for count in (240, 40_000, 120_001):
-            totals.append(np.exp(self._whole(y[:1, rows], own, count).value))
+        at_rows = [Jet(value[:1, rows] if value.shape[-1] > 1 else value[:1]) for value in at]
+        totals, unseen = [], np.minimum(self._unseen(at_rows), _MOST_UNSEEN)
+        for count in _CHECK_NODES:
+            totals.append(np.exp(self._whole(y[:1, rows], at_rows, count).value))
             # A kink or a jump slows the rule down, so allow for what refining it changes.
-            allowed = 1e-7 + (
-                np.minimum(4 * np.abs(totals[1] - totals[2]), 2e-3) + 1e-6
-                if len(totals) == 3
-                else 0
-            )
+            allowed = _MASS_TOLERANCE
+            if len(totals) == len(_CHECK_NODES):
+                change = np.abs(totals[-2] - totals[-1])
+                allowed += (
+                    np.minimum(_REFINEMENT_FACTOR * change, _MOST_REFINEMENT) + _ROUGH_TOLERANCE
+                )
             if (np.abs(totals[-1] - 1) < allowed + unseen).all():
                 return
         worst = totals[-1].flat[np.abs(totals[-1] - 1).argmax()]
@@ -162,9 +192,12 @@ class Custom(Family):
         )
 
     def _whole(self, y: Array, at: Sequence[Jet], count: int) -> Jet:
+        """Return the log of the total mass, which is 0 for a true density."""
         if not self.support.discrete:
             inner = np.clip(
-                y, self.support.lower + 1e-9 * self.spread, self.support.upper - 1e-9 * self.spread
+                y,
+                self.support.lower + _END_MARGIN * self.spread,
+                self.support.upper - _END_MARGIN * self.spread,
             )
             sides = [self._integral(inner, at, side, count) for side in (False, True)]
         else:
@@ -176,20 +209,25 @@ class Custom(Family):
         return Jet(np.logaddexp.reduce([side.value for side in sides]))
 
     def _beyond(self, last: Array, at: Sequence[Jet]) -> Array:
-        """This far out a sum is an integral. Further on lgamma cancels, so a power law ends it."""
-        far = np.full_like(last, max(1e8, 1e3 * last.max()))
+        """Return the log of the mass of a discrete density above `last`.
+
+        This far out a sum is an integral. Further on lgamma cancels, so a power law ends it.
+        """
+        far = np.full_like(last, max(_POWER_LAW_FROM, _POWER_LAW_FACTOR * last.max()))
         bounded = replace(self, support=replace(self.support, upper=far.max()))
         here, there = (self._inside(point, at).value for point in (far, 2 * far))
         power = np.maximum((here - there) / np.log(2), 1)
         rest = np.where(here > -np.inf, here + np.log(far / (power - 1)), -np.inf)
-        return np.asarray(np.logaddexp(bounded._integral(last + 0.5, at, True, 480).value, rest))
+        return np.asarray(
+            np.logaddexp(bounded._integral(last + 0.5, at, True, _BEYOND_NODES).value, rest)
+        )
 
     def _unseen(self, at: Sequence[Jet]) -> Array | float:
-        """A bound on the mass within rounding of an end, where a density can be infinite."""
+        """Return a bound on the mass within rounding of an end, where a density can be infinite."""
         mass: Array | float = 0.0
         for end, side in ((self.support.lower, 1), (self.support.upper, -1)):
             if end and np.isfinite(end) and not self.support.discrete:
-                gap = 4 * np.spacing(abs(end))
+                gap = _END_SPACINGS * np.spacing(abs(end))
                 height = self._inside(np.full((1, 1), end + side * gap), at).value
-                mass = mass + 30 * gap * np.exp(height)
+                mass = mass + _UNSEEN_FACTOR * gap * np.exp(height)
         return mass

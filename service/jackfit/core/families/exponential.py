@@ -21,7 +21,7 @@ from jackfit.core.numerics.special import log1mexp
 
 
 def log_above_zero(y: Array) -> Array:
-    """log y for a start, with zeros at the least positive value."""
+    """Return log y for a start, with zeros at the least positive value."""
     return np.asarray(np.log(np.maximum(y, np.where(y > 0, y, np.inf).min(-1, keepdims=True))))
 
 

@@ -18,6 +18,14 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import ANGLE, IDENTITY, LOG
 from jackfit.core.numerics.special import LOG_2PI, exp_remainder, stirling, stirling_error
 
+# These change answers.
+_LOG_UNDERFLOW = -600  # q z, below which the tail comes from its leading term
+_LARGE_SHAPE = 5  # |q|, above which quantiles are found by bisection
+_SERIES_RADIUS = 1e-4  # |scale q|, below which the mean comes from its series
+_LEAST_SCIPY_SCALE = 1e-250  # scipy's form is given only for a scale above this
+_GREATEST_SCIPY_SCALE = 1e250  # and below this
+
+
 _PARAMETERS = (
     LOC,
     Parameter("scale", LOG, limits=(-30, np.inf), spread_power=1),
@@ -28,6 +36,8 @@ _PARAMETERS = (
 
 
 class LogGamma(LocationScale):
+    """This is the distribution of log y when y is generalized gamma."""
+
     name = "generalized_gamma"
     parameters = _PARAMETERS
 
@@ -44,14 +54,14 @@ class LogGamma(LocationScale):
         # At a large q the gamma variable underflows long before its lower tail does.
         small = k * (np.log(k) + q * z) - special.gammaln(k + 1)
         small = np.where((q > 0) == upper, np.log(-np.expm1(small)), small)
-        exact = np.where(q * z < -600, small, exact)
+        exact = np.where(q * z < _LOG_UNDERFLOW, small, exact)
         return np.where(
             np.abs(q) < NEARLY_NORMAL, special.log_ndtr(-near if upper else near), exact
         )
 
     def standard_quantile(self, share: Array, *shape: Array) -> Array:
         q, z = np.tan(shape[0]), special.ndtri(share)
-        if (np.abs(q) > 5).any():
+        if (np.abs(q) > _LARGE_SHAPE).any():
             return super().standard_quantile(share, *shape)
         k = 1 / np.maximum(q * q, NEARLY_NORMAL**2)
         exact = np.log(signed_gamma_quantile(k, share, q) / k) / q
@@ -93,7 +103,9 @@ class GeneralizedGamma(LogLocationScale):
         scale, q = np.exp(at[1]), np.tan(at[2])
         x = scale * q
         growth = np.where(
-            np.abs(x) < 1e-4, 0.5 - x / 6 + x * x / 12, ((1 + x) * np.log1p(x) - x) / (x * x)
+            np.abs(x) < _SERIES_RADIUS,
+            0.5 - x / 6 + x * x / 12,
+            ((1 + x) * np.log1p(x) - x) / (x * x),
         )
         errors = stirling_error(np.abs(q * q / (1 + x)))[0] - stirling_error(q * q)[0]
         return np.where(
@@ -105,5 +117,7 @@ class GeneralizedGamma(LogLocationScale):
         if not q.any():
             return "lognorm", {"s": scale, "scale": np.exp(loc)}
         stretch = np.exp(loc + scale * np.log(q * q) / q)
-        fits = ((stretch > 1e-250) & (stretch < 1e250)).all()  # scipy's form overflows near q = 0
+        fits = (
+            (stretch > _LEAST_SCIPY_SCALE) & (stretch < _GREATEST_SCIPY_SCALE)
+        ).all()  # scipy's form overflows near q = 0
         return ("gengamma", {"a": q**-2, "c": q / scale, "scale": stretch}) if fits else None

@@ -33,8 +33,13 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.special import log1mexp, scaled_log1p
 from jackfit.core.numerics.summaries import Summaries
 
+# These change answers.
+_CORNER_SHARE = 0.1  # of the barrier's weight, over which a tail's corner is rounded
+
 
 class _Excesses(Family):
+    """This holds what the generalized Pareto shares with its uniform limit."""
+
     name = "generalized_pareto"
     parameters = (SCALE, TAIL_SHAPE)
     support = NON_NEGATIVE
@@ -46,6 +51,7 @@ class _Excesses(Family):
         return twin
 
     def excess(self, y: Array) -> Array:
+        """Return how far y is above the threshold."""
         return y - self.support.lower
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
@@ -73,7 +79,7 @@ class _Excesses(Family):
 
 
 class UniformFromZero(_Excesses, NonRegular):
-    """The limit at shape -1."""
+    """This is the generalized Pareto's limit at shape -1."""
 
     shape, side = -1.0, -1
 
@@ -84,7 +90,7 @@ class UniformFromZero(_Excesses, NonRegular):
         return self.barrier.penalty(jet.log1p(-y[0] * jet.exp(-at[0]))) - at[0]
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
-        beyond = self.barrier.positive_part(1 - self.excess(y) * jet.exp(-at[0]), 0.1)
+        beyond = self.barrier.positive_part(1 - self.excess(y) * jet.exp(-at[0]), _CORNER_SHARE)
         return jet.log(beyond) if upper else jet.log1p(-beyond)
 
     def closed_form(self, y: Summaries, fixed: Fixed) -> tuple[Start, Array] | None:

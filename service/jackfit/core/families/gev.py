@@ -20,6 +20,10 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.special import log1p_over
 
+# These change answers.
+_NEARLY_GUMBEL = 1e-8  # |shape|, below which the mean is the Gumbel's
+
+
 # Below -1 the likelihood is unbounded. The limit at -1 is an edge, found apart from the climb.
 TAIL_SHAPE = Parameter(
     "shape",
@@ -31,7 +35,7 @@ TAIL_SHAPE = Parameter(
 
 
 def reduced(z: Array, shape: Array) -> Array:
-    """A, which is infinite past an end of the support."""
+    """Return A = log(1 + shape z) / shape, which is infinite past an end of the support."""
     return np.where(shape * z <= -1, np.copysign(np.inf, z), log1p_over(shape, z)[0])
 
 
@@ -69,7 +73,9 @@ class GEV(LocationScale):
 
     def standard_mean(self, *shape: Array) -> Array:
         (xi,) = shape
-        mean = np.where(np.abs(xi) < 1e-8, np.euler_gamma, (special.gamma(1 - xi) - 1) / xi)
+        mean = np.where(
+            np.abs(xi) < _NEARLY_GUMBEL, np.euler_gamma, (special.gamma(1 - xi) - 1) / xi
+        )
         return np.where(xi < 1, mean, np.nan)
 
     def starts(self, trend: Trend) -> list[Start]:

@@ -27,6 +27,7 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import LOG
 from jackfit.core.numerics.special import exp_remainder, log1mexp, log1p_over
 
+# These change answers.
 _NEARLY_EXPONENTIAL = 500  # rate / shape, past which the mean comes from its series
 _UNDERFLOW = -600  # a log below which the number itself loses digits
 

@@ -23,11 +23,13 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.special import log_ndtr
 from jackfit.core.numerics.summaries import Summaries
 
-ON_THE_WALL = 1e-12  # rounding can put the last value just past it
+# These change answers.
+ON_THE_WALL = 1e-12  # rounding can put the last value this far past the wall
+_NEARLY_INFINITE = 1e20  # stands for an infinite shape in scipy's skew-normal
 
 
 class Exponential(LocationScale, NonRegular):
-    """t = side * z + depth is a standard exponential."""
+    """In this limit, t = side * z + depth is a standard exponential."""
 
     shape: float
 
@@ -38,10 +40,11 @@ class Exponential(LocationScale, NonRegular):
         self.side, self.depth = side, depth
 
     def decay(self, t: Jet) -> Jet:
-        """The log-density of t, carried on past the wall."""
+        """Return the log-density of t, carried on past the wall."""
         return -t
 
     def survival(self, t: Jet) -> Jet:
+        """Return the log of the probability beyond t."""
         return -t
 
     def standard(self, z: Array, *shape: Array) -> Jet:
@@ -50,6 +53,7 @@ class Exponential(LocationScale, NonRegular):
         return density + np.where(t >= -ON_THE_WALL, 0, -np.inf)
 
     def _reduced(self, y: Array, at: Sequence[Jet]) -> Jet:
+        """Return t, the distance of y from the wall in units of the scale."""
         return (y - at[0]) * (self.side * jet.exp(-at[1])) + float(self.depth)
 
     def softened(self, y: Statistics, at: Sequence[Jet]) -> Jet:
@@ -77,6 +81,7 @@ class Exponential(LocationScale, NonRegular):
         return (wall + self.side * self.depth * scale, np.log(scale), self.shape), value
 
     def _given_wall(self, y: Summaries, wall: Array, scale: Array | None) -> tuple[Array, Array]:
+        """Return the scale, estimated unless it is given, and the mean log-likelihood."""
         distance = self.side * (y.mean(y.values) - wall)
         scale = distance if scale is None else scale
         return scale, -np.log(scale) - distance / scale
@@ -101,6 +106,8 @@ class Exponential(LocationScale, NonRegular):
 
 
 class HalfNormal(Exponential):
+    """In this limit, t = side * z + depth is a standard half-normal."""
+
     def decay(self, t: Jet) -> Jet:
         return -0.5 * t * t + float(np.log(2 / np.pi) / 2)
 
@@ -119,11 +126,15 @@ class HalfNormal(Exponential):
         return scale, (np.log(2 / np.pi) - square / scale**2) / 2 - np.log(scale)
 
     def scipy(self, *natural: Array) -> ScipyForm:
-        return "skewnorm", {"a": scalar(self.side * 1e20), "loc": natural[0], "scale": natural[1]}
+        return "skewnorm", {
+            "a": scalar(self.side * _NEARLY_INFINITE),
+            "loc": natural[0],
+            "scale": natural[1],
+        }
 
 
 class PowerLaw(LogLocationScale, NonRegular):
-    """log y is exponential. The parent's second parameter has run to `spread` on the way."""
+    """In this limit log y is exponential, and the second parameter has run to `spread`."""
 
     base: Exponential
 

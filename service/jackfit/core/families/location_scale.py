@@ -11,12 +11,16 @@ from jackfit.core.numerics.calculus import differentiated, least_reaching
 from jackfit.core.numerics.jet import Jet, Slope, chain
 from jackfit.core.numerics.links import LOG
 
+# These change answers.
+_LARGEST_Z = 1e12  # bisection for a standard quantile looks no further, either way
+
+
 LOC = Parameter("loc")
 SCALE = Parameter("scale", LOG, limits=(-33, np.inf), in_units=True, spread_power=1)
 
 
 def of_z(value: Array, first: Slope, second: Slope) -> Jet:
-    """A standard density without a shape."""
+    """Return the jet of a standard log-density with no shape, from its derivatives in z."""
     return Jet(value, {0: first}, {(0, 0): second})
 
 
@@ -40,15 +44,18 @@ def stretched(standard: Jet, z: Array, rate: Array, at: Sequence[Jet], density: 
 
 
 class LocationScale(Family):
+    """In these families z = (y - loc) / scale has a standard density, perhaps with a shape."""
+
     parameters: tuple[Parameter, ...] = (LOC, SCALE)
     shifts = True
 
     @abstractmethod
     def standard(self, z: Array, *shape: Array) -> Jet:
-        """The log-density at loc 0 and scale 1, in z (variable 0) and any shape (variable 1)."""
+        """Return the standard log-density, as a jet in z (variable 0) and any shape (1)."""
 
     @abstractmethod
-    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array: ...
+    def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
+        """Return log P(Z > z) if `upper`, or else log P(Z <= z)."""
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         rate = np.exp(-at[1].value)
@@ -65,30 +72,32 @@ class LocationScale(Family):
             return Jet(self.standard_tail(z, upper, *shape))
         density = self.standard(z, *shape)
         if shape and at[2].gradient:  # only the shape's derivatives lack a closed form
-            own = differentiated(
+            log_tail = differentiated(
                 lambda p: self.standard_tail(z, upper, p[1]),
                 [Jet(z), Jet.variable(shape[0], 1)],
                 density,
                 (-np.inf, self.parameters[2].bounds[0]),
             )
         else:
-            own = Jet(self.standard_tail(z, upper, *shape))
-        slope = np.exp(density.value - own.value) * (-1 if upper else 1)
+            log_tail = Jet(self.standard_tail(z, upper, *shape))
+        slope = np.exp(density.value - log_tail.value) * (-1 if upper else 1)
         inside = np.abs(slope) > 0
-        first = {0: np.where(inside, slope, 0)} | own.gradient
+        first = {0: np.where(inside, slope, 0)} | log_tail.gradient
         second = {
             (0, k): np.where(inside, slope * (density.gradient[k] - first[k]), 0) for k in first
         }
-        tail = Jet(own.value, first, second | own.hessian)
+        tail = Jet(log_tail.value, first, second | log_tail.hessian)
         return stretched(tail, z, rate, at, density=False)
 
     def standard_quantile(self, share: Array, *shape: Array) -> Array:
+        """Return the quantile at loc 0 and scale 1."""
         level = np.log(share)
         return least_reaching(
-            lambda z: self.standard_tail(z, False, *shape) >= level, -1e12, 1e12, False
+            lambda z: self.standard_tail(z, False, *shape) >= level, -_LARGEST_Z, _LARGEST_Z, False
         )
 
     def standard_mean(self, *shape: Array) -> Array:
+        """Return the mean at loc 0 and scale 1, or NaN where there is none."""
         return scalar(0)
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
@@ -99,7 +108,7 @@ class LocationScale(Family):
 
 
 class LogLocationScale(Family):
-    """`sign * log y` follows `base`. Its scale is the second parameter to the power `power`."""
+    """Here `sign * log y` follows `base`, with the second parameter to `power` as scale."""
 
     support = POSITIVE
     base: LocationScale
@@ -111,6 +120,7 @@ class LogLocationScale(Family):
         return self.sign * log_y, log_y
 
     def of_base(self, at: Sequence[Jet]) -> list[Jet]:
+        """Return the working parameters of `base`, given this family's."""
         return [at[0] if self.sign > 0 else -at[0], at[1] if self.power > 0 else -at[1], *at[2:]]
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:

@@ -16,22 +16,25 @@ WEIGHT = Parameter("weight")
 
 
 class Mixture(Family):
+    """A mixture's parameters are those of each component in turn, and then the log odds."""
+
     def __init__(self, base: Family, count: int):
         self.base, self.count = base, count
         self.name, self.support, self.shifts = base.name, base.support, base.shifts
-        own = [replace(p, component=k) for k in range(count) for p in base.parameters]
-        self.parameters = (*own, *[WEIGHT] * (count - 1))
+        of_components = [replace(p, component=k) for k in range(count) for p in base.parameters]
+        self.parameters = (*of_components, *[WEIGHT] * (count - 1))
 
     def log_weights(self, odds: Sequence[Jet]) -> list[Jet]:
+        """Return the log of each component's weight, given the log odds against the last."""
         every = [*odds, jet.constant(0)]
         total = log_add(every)
-        return [own - total for own in every]
+        return [log_odds - total for log_odds in every]
 
     def mixed(self, at: Sequence[Jet], part: Callable[[Sequence[Jet]], Jet]) -> Jet:
-        """The log of the weighted sum of something's exponential in each component."""
-        each = len(self.base.parameters)
-        weights = self.log_weights(at[self.count * each :])
-        terms = [part(at[k * each : (k + 1) * each]) for k in range(self.count)]
+        """Return log sum_k weight_k exp(part_k), where `part` takes a component's parameters."""
+        per_component = len(self.base.parameters)
+        weights = self.log_weights(at[self.count * per_component :])
+        terms = [part(at[k * per_component : (k + 1) * per_component]) for k in range(self.count)]
         if not all(np.isfinite(term.value).all() for term in terms):
             # One component may rule a row out, and its derivatives then mean nothing.
             terms = [jet.where(t.value == -np.inf, jet.constant(-np.inf), t) for t in terms]
@@ -39,10 +42,12 @@ class Mixture(Family):
 
     def responsibilities(self, y: Statistics, at: Sequence[Jet]) -> Array:
         """Return (samples, components, rows): the chance that each row came from each component."""
-        each = len(self.base.parameters)
-        weights = self.log_weights(at[self.count * each :])
+        per_component = len(self.base.parameters)
+        weights = self.log_weights(at[self.count * per_component :])
         terms = [
-            (self.base.log_density(y, at[k * each : (k + 1) * each]) + weight).value
+            (
+                self.base.log_density(y, at[k * per_component : (k + 1) * per_component]) + weight
+            ).value
             for k, weight in enumerate(weights)
         ]
         return np.asarray(np.nan_to_num(special.softmax(np.stack(terms, axis=1), axis=1)))
@@ -57,19 +62,19 @@ class Mixture(Family):
         return self.base.pseudo_response(y, fixed[: len(self.base.parameters)])
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        return self.mixed(at, lambda own: self.base.log_density(y, own))
+        return self.mixed(at, lambda component: self.base.log_density(y, component))
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
-        def own_tail(own: Sequence[Jet]) -> Jet:
-            return Jet(self.base.log_tail(y, [p.value for p in own], upper))
+        def component_tail(component: Sequence[Jet]) -> Jet:
+            return Jet(self.base.log_tail(y, [p.value for p in component], upper))
 
-        return self.mixed([Jet(value) for value in at], own_tail).value
+        return self.mixed([Jet(value) for value in at], component_tail).value
 
     def mean(self, at: Sequence[Array]) -> Array:
-        each = len(self.base.parameters)
-        weights = self.log_weights([Jet(value) for value in at[self.count * each :]])
+        per_component = len(self.base.parameters)
+        weights = self.log_weights([Jet(value) for value in at[self.count * per_component :]])
         parts = [
-            np.exp(w.value) * self.base.mean(at[k * each : (k + 1) * each])
+            np.exp(w.value) * self.base.mean(at[k * per_component : (k + 1) * per_component])
             for k, w in enumerate(weights)
         ]
         return sum(parts[1:], parts[0])

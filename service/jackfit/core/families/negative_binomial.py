@@ -24,6 +24,12 @@ from jackfit.core.numerics.jet import Jet, chain
 from jackfit.core.numerics.links import INVERSE, LOG
 from jackfit.core.numerics.special import log1p_over, log_beta_tail, stirling, stirling_error
 
+# These change answers.
+_FAR_BELOW = -0.5  # the relative gap below which the log takes its second form
+_LEAST_DISPERSION = 1e-25  # stands for the Poisson limit in the tails
+_GREATEST_SCIPY_SIZE = 1e8  # times 1 + mean; above it scipy's p rounds towards 1
+
+
 DISPERSION = Parameter(
     "size",
     LOG,
@@ -47,7 +53,7 @@ class NegativeBinomial(Counts):
         # One log in two forms: the first is exact near the count, the second far below it.
         gap, log_shrink = excess * damp / positive, np.log(shrink)
         far = at[0].value - log_positive + np.log(damp) - log_shrink
-        fit = count * np.where(gap > -0.5, np.log1p(gap), far) - spread * shrink
+        fit = count * np.where(gap > _FAR_BELOW, np.log1p(gap), far) - spread * shrink
         error, d_error, d2_error = stirling_error(u)
         d_u, slope = shrink * shrink, d_error - d_spread
         value = fit + (error + log_shrink / 2 + peak)
@@ -60,7 +66,7 @@ class NegativeBinomial(Counts):
         return chain(value, at, first, second) - stirling(at[1])
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
-        a = np.maximum(at[1], 1e-25)
+        a = np.maximum(at[1], _LEAST_DISPERSION)
         odds = a * np.exp(at[0])
         stop, go = 1 / (1 + odds), odds / (1 + odds)
         if upper:
@@ -77,5 +83,5 @@ class NegativeBinomial(Counts):
         mean, size = natural
         if np.isinf(size).all():
             return "poisson", {"mu": mean}
-        size = np.minimum(size, 1e8 * (1 + mean))
+        size = np.minimum(size, _GREATEST_SCIPY_SIZE * (1 + mean))
         return "nbinom", {"n": size, "p": size / (size + mean)}

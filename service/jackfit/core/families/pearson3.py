@@ -17,6 +17,11 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Curve, Jet
 from jackfit.core.numerics.special import LOG_2PI, Series, log_gamma_tail, piecewise, stirling
 
+# These change answers.
+NEARLY_NORMAL = 1e-5  # below this skew, tails and quantiles are a corrected normal's
+_SERIES_RADIUS = 0.04  # below this |x|, log(1 + x) - x comes from its series
+
+
 _PARAMETERS = (
     Parameter("mean"),
     replace(SCALE, name="sd"),
@@ -25,17 +30,17 @@ _PARAMETERS = (
     ),
 )
 _NEAR_ZERO = Series([(-1) ** (k + 1) / (k + 2) for k in range(14)])
-NEARLY_NORMAL = 1e-5
 
 
 def _remainder(x: Array) -> Curve:
+    """Return (log(1 + x) - x) / x^2 and its first two derivatives."""
     value, inverse = (np.log1p(x) - x) / (x * x), 1 / (1 + x)
     first = -(inverse + 2 * value) / x
     return value, first, (inverse * inverse - 3 * first) / x
 
 
 def signed_gamma_tail(shape: Array, x: Array, rising: Array, upper: bool) -> Array:
-    """A tail of a variable that rises or falls with the gamma variable x."""
+    """Return the log tail of a variable that rises or falls with the gamma variable x."""
     shape, x, rising = np.broadcast_arrays(shape, x, rising)
     result = np.empty(x.shape)
     for cells, side in ((rising > 0, upper), (rising <= 0, not upper)):
@@ -44,6 +49,7 @@ def signed_gamma_tail(shape: Array, x: Array, rising: Array, upper: bool) -> Arr
 
 
 def signed_gamma_quantile(shape: Array, share: Array, rising: Array) -> Array:
+    """Return the gamma variable at a quantile of one that rises or falls with it."""
     return np.where(
         rising > 0, special.gammaincinv(shape, share), special.gammainccinv(shape, share)
     )
@@ -57,14 +63,16 @@ class Pearson3(LocationScale):
     edges = tuple(Exponential("pearson3", _PARAMETERS, 2.0 * side, side, 1) for side in (1, -1))
 
     def standard(self, z: Array, *shape: Array) -> Jet:
-        own = Jet.variable(z, 0)
-        half = Jet.variable(np.where(np.abs(shape[0]) <= 2, shape[0], np.nan), 1) * 0.5
-        x = half * own
-        remainder = x.through(*piecewise(x.value, np.abs(x.value) < 0.04, _NEAR_ZERO, _remainder))
+        variable = Jet.variable(z, 0)
+        half_skew = Jet.variable(np.where(np.abs(shape[0]) <= 2, shape[0], np.nan), 1) * 0.5
+        x = half_skew * variable
+        remainder = x.through(
+            *piecewise(x.value, np.abs(x.value) < _SERIES_RADIUS, _NEAR_ZERO, _remainder)
+        )
         return (
-            own.through(z * z, 2 * z, 2.0) * remainder
+            variable.through(z * z, 2 * z, 2.0) * remainder
             - jet.log1p(x)
-            - (stirling(half * half) + LOG_2PI / 2)
+            - (stirling(half_skew * half_skew) + LOG_2PI / 2)
         )
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:

@@ -23,7 +23,7 @@ _PEAKS = poisson_peak(np.arange(256.0))
 
 
 class Counts(Family):
-    """Counts without an upper end, whose first parameter is the mean."""
+    """These families are counts without an upper end, whose first parameter is the mean."""
 
     support = COUNTS
     sets = ("counts",)

@@ -14,6 +14,12 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import ANGLE, IDENTITY
 from jackfit.core.numerics.special import log_ndtr
 
+# These change answers.
+_SMALL_TAIL = 1e-4  # a tail is integrated if it is below this
+_FAR_OUT = -2.5  # and z sqrt(1 + shape^2) is below this
+_FEW_ROWS = 40  # a sample smaller than this gets a third start
+
+
 _PARAMETERS = (
     LOC,
     SCALE,
@@ -40,14 +46,14 @@ class SkewNormal(LocationScale):
     )
 
     def standard(self, z: Array, *shape: Array) -> Jet:
-        own, slant = Jet.variable(z, 0), ANGLE.inverse(Jet.variable(shape[0], 1))
-        normal = own.through((np.log(2 / np.pi) - z * z) / 2, -z, -1.0)
-        return normal + log_ndtr(slant * own)
+        variable, slant = Jet.variable(z, 0), ANGLE.inverse(Jet.variable(shape[0], 1))
+        normal = variable.through((np.log(2 / np.pi) - z * z) / 2, -z, -1.0)
+        return normal + log_ndtr(slant * variable)
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
         z, angle = np.broadcast_arrays(*((-z, -shape[0]) if upper else (z, shape[0])))
         tail = special.ndtr(z) - 2 * special.owens_t(z, np.tan(angle))
-        result, far = np.log(tail), (tail < 1e-4) & (z / np.cos(angle) < -2.5)
+        result, far = np.log(tail), (tail < _SMALL_TAIL) & (z / np.cos(angle) < _FAR_OUT)
         if far.any():  # those two terms cancel, but the density falls off nearly exponentially
             rate = self.standard(z[far], angle[far]).gradient[0]
             points = self.standard(z[far] - _NODES[:, None] / rate, angle[far]).value
@@ -66,7 +72,7 @@ class SkewNormal(LocationScale):
         moments = np.arcsin(np.clip(np.sqrt(np.pi / 2) * ratio / np.hypot(1, ratio), -0.98, 0.98))
         starts: list[Start] = []
         side = np.copysign(1.0, ratio)
-        count = 4 if trend.truncated else 3 if residuals.values.shape[-1] < 40 else 2
+        count = 4 if trend.truncated else 3 if residuals.values.shape[-1] < _FEW_ROWS else 2
         for angle in (moments, 1.35 * side, -side, side)[:count]:
             shift = self.standard_mean(angle)
             scale = sd / np.sqrt(1 - shift * shift)

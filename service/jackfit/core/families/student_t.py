@@ -22,12 +22,20 @@ from jackfit.core.numerics.special import (
     trigamma,
 )
 
-_CLOSE_BY_CHANCE = 2
+# These change answers.
+_CLOSE_BY_CHANCE = 2  # rows that may lie near a trend, besides those on it
 _HEAVIEST = 100  # 1 / df, past which a climb is diverging
+_SERIES_RADIUS = 0.03  # 1 / df, below which the constant comes from its series
+_LEAST_INVERSE_DF = 1e-20  # stands for the normal limit in tails and quantiles
+_GREATEST_SCIPY_DF = 1e20  # stands for it in scipy's t
+_LIGHT_KURTOSIS = 3.5  # below this, the normal is tried as a start
+
+
 _NEAR_NORMAL = Series([-LOG_2PI / 2, -1 / 4, 0, 1 / 24, 0, -1 / 20, 0, 17 / 112, 0, -31 / 36])
 
 
 def _log_constant(v: Array) -> Curve:
+    """Return c(v), the log of the normalising constant, and its first two derivatives."""
     half = 0.5 / v
     value = special.gammaln(half + 0.5) - special.gammaln(half) - 0.5 * np.log(2 * np.pi * half)
     first = special.digamma(half + 0.5) - special.digamma(half) - v
@@ -70,7 +78,9 @@ class StudentT(LocationScale):
 
     def standard(self, z: Array, *shape: Array) -> Jet:
         (v,) = shape
-        constant, d_constant, d2_constant = piecewise(v, v < 0.03, _NEAR_NORMAL, _log_constant)
+        constant, d_constant, d2_constant = piecewise(
+            v, v < _SERIES_RADIUS, _NEAR_NORMAL, _log_constant
+        )
         square, power = z * z, (1 + v) / 2
         spread, d_spread, d2_spread, inverse = log1p_over(v, square)
         pull, shrunk = z * inverse, square * inverse
@@ -85,13 +95,13 @@ class StudentT(LocationScale):
         )
 
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
-        v = np.maximum(shape[0], 1e-20)
+        v = np.maximum(shape[0], _LEAST_INVERSE_DF)
         ratio = v * z * z
         both = log_beta_tail(0.5 / v, scalar(0.5), 1 / (1 + ratio), 1 / (1 + 1 / ratio))
         return np.where((z > 0) == upper, both - np.log(2), np.log1p(-np.exp(both) / 2))
 
     def standard_quantile(self, share: Array, *shape: Array) -> Array:
-        return special.stdtrit(1 / np.maximum(shape[0], 1e-20), share)
+        return special.stdtrit(1 / np.maximum(shape[0], _LEAST_INVERSE_DF), share)
 
     def standard_mean(self, *shape: Array) -> Array:
         return np.where(shape[0] < 1, 0, np.nan)
@@ -108,11 +118,11 @@ class StudentT(LocationScale):
         starts.append((densest, np.log(widths.min(0) / 2), 1.0))
         # The normal is a maximum only where the kurtosis is below its own.
         kurtosis = residuals.mean(np.square(np.square((residuals.values - mean) / sd)))
-        starts.append((np.where(kurtosis < 3.5, mean, np.nan), np.log(sd), 0.0))
+        starts.append((np.where(kurtosis < _LIGHT_KURTOSIS, mean, np.nan), np.log(sd), 0.0))
         return starts
 
     def scipy(self, *natural: Array) -> ScipyForm:
         loc, scale, df = natural
         if np.isinf(df).all():
             return "norm", {"loc": loc, "scale": scale}
-        return "t", {"df": np.minimum(df, 1e20), "loc": loc, "scale": scale}
+        return "t", {"df": np.minimum(df, _GREATEST_SCIPY_DF), "loc": loc, "scale": scale}

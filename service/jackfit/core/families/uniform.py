@@ -18,6 +18,9 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.summaries import Summaries
 
+# These change answers.
+_CORNER_SHARE = 0.1  # of the barrier's weight, over which a tail's corners are rounded
+
 
 class Uniform(NonRegular):
     name = "uniform"
@@ -38,7 +41,10 @@ class Uniform(NonRegular):
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         z = (at[1] - y if upper else y - at[0]) / (at[1] - at[0])
-        return jet.log(self.barrier.positive_part(z, 0.1) - self.barrier.positive_part(z - 1, 0.1))
+        return jet.log(
+            self.barrier.positive_part(z, _CORNER_SHARE)
+            - self.barrier.positive_part(z - 1, _CORNER_SHARE)
+        )
 
     def quantile(self, share: Array, at: Sequence[Array]) -> Array:
         return np.where(at[0] < at[1], at[0] + share * (at[1] - at[0]), np.nan)

@@ -12,23 +12,33 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet, chain
 from jackfit.core.numerics.links import IDENTITY, LOGIT
 
+# These change answers.
+_START_GUARD = 1e-9  # keeps a start finite when every count is 0
+
+
 _ZERO = Parameter(
     "zero", LOGIT, IDENTITY, (0, np.inf), reach=0.3, at_bound="is 0: there is no inflation"
 )
 
 
 def _inflated(base: Jet, zero: Jet, holds_zero: Array) -> Jet:
-    """The log-probability of an event, from the base's. `holds_zero` is 1 if 0 is in it."""
+    """Return an event's log-probability, from the base's. `holds_zero` is 1 if 0 is in it."""
     share = np.maximum(zero.value, 0)
     counted = np.log1p(-share) + base.value
     value = np.logaddexp(counted, np.log(share * holds_zero))
-    rest, own = 1 / (1 - share), np.exp(counted - value)
-    d_zero = np.where(holds_zero > 0, np.exp(-value), 0) - own * rest
-    second = {(0, 0): own * (1 - own), (0, 1): -own * (rest + d_zero), (1, 1): -d_zero * d_zero}
-    return chain(value, (base, zero), (own, d_zero), second)
+    rest, from_base = 1 / (1 - share), np.exp(counted - value)
+    d_zero = np.where(holds_zero > 0, np.exp(-value), 0) - from_base * rest
+    second = {
+        (0, 0): from_base * (1 - from_base),
+        (0, 1): -from_base * (rest + d_zero),
+        (1, 1): -d_zero * d_zero,
+    }
+    return chain(value, (base, zero), (from_base, d_zero), second)
 
 
 class _ZeroInflated(Counts):
+    """These families add zeros to `base`, with the last parameter as their probability."""
+
     base: Counts
     mixes = False
 
@@ -48,7 +58,9 @@ class _ZeroInflated(Counts):
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
         # A zero says little about the mean, so it takes the level of the rest.
         logs, positive = np.log(y + 0.5), y > 0
-        level = (logs * positive).sum(-1, keepdims=True) / (positive.sum(-1, keepdims=True) + 1e-9)
+        level = (logs * positive).sum(-1, keepdims=True) / (
+            positive.sum(-1, keepdims=True) + _START_GUARD
+        )
         return np.where(positive, logs, level)
 
     def starts(self, trend: Trend) -> list[Start]:
@@ -56,7 +68,7 @@ class _ZeroInflated(Counts):
         zeros, fitted = trend.residuals.mean(1.0 * (trend.y == 0)), np.exp(trend.fitted + shift)
         # The zeros beyond a Poisson's, were most of them inflated.
         chance = trend.residuals.mean(np.exp(-fitted / (1 - 0.8 * zeros)))
-        excess = np.clip((zeros - chance) / (1 - chance + 1e-9), 1e-3, 0.999)
+        excess = np.clip((zeros - chance) / (1 - chance + _START_GUARD), 1e-3, 0.999)
         return [
             (shift - np.log1p(-zero), *(value * (1 - zero) for value in rest), zero)
             for zero in (excess, 0.1 * zeros + 1e-3)[: len(self.parameters) - 1]

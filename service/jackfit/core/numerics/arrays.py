@@ -11,7 +11,11 @@ Single: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
-BLOCK = 16384
+# This changes answers.
+TINY = 1e-300  # keeps a divisor off zero
+
+# This changes only speed.
+BLOCK = 16384  # cells in a temporary that stays in the cache
 
 
 def blocks(stop: int, size: int, *, start: int = 0) -> Iterator[slice]:
@@ -24,8 +28,10 @@ def blocks(stop: int, size: int, *, start: int = 0) -> Iterator[slice]:
 
 
 def single(values: Array) -> Single:
+    """Return the values in single precision."""
     return values.astype(np.float32)
 
 
 def scalar(value: float) -> Array:
+    """Return a number as an array with no axes."""
     return np.array(value, dtype=np.float64)

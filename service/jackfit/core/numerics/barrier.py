@@ -1,9 +1,14 @@
-"""The smooth stand-ins for kinks and walls with which the barrier method works."""
+"""The smooth stand-ins for kinks and walls with which the barrier method works.
+
+A wall at distance d adds weight * log d. A kink max(x, 0) becomes (x + sqrt(x^2 + width^2)) / 2.
+Both act cell by cell, on arrays of any shape.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from jackfit.core.numerics.arrays import TINY
 from jackfit.core.numerics.jet import Jet
 
 
@@ -24,6 +29,6 @@ class Barrier:
         """Return max(x, 0), with its corner rounded off over `share` of the barrier's weight."""
         width = self.weight * share
         root = np.hypot(x.value, width)
-        lift = width * width / (2 * (root + np.abs(x.value)) + 1e-300)
-        value, root = np.maximum(x.value, 0) + lift, root + 1e-300
+        lift = width * width / (2 * (root + np.abs(x.value)) + TINY)
+        value, root = np.maximum(x.value, 0) + lift, root + TINY
         return x.through(value, value / root, np.square(width / root) / (2 * root))

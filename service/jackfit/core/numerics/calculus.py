@@ -1,12 +1,27 @@
-"""Derivatives, inverses, sums and integrals for the distributions that have no closed form."""
+"""Derivatives, inverses, sums and integrals for the distributions that have no closed form.
+
+Derivatives are those of the quartic through f(x + j h), for j = -2, ..., 2. Sums of exponentials
+are log sum exp(t) = m + log sum exp(t - m), with m = max t. Nodes and terms lie along a leading
+axis, before the axes of the values, which are usually (samples, rows).
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
 
 import numpy as np
 
-from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.numerics.arrays import BLOCK, TINY, Array, Mask, blocks
 from jackfit.core.numerics.jet import Jet, Slope, chain
+
+# These change answers.
+_STEP = 0.004  # of a finite difference, where the function is straight
+_FALLBACK_STEP = 1e-4  # where the guide or the value is not finite
+_LARGEST_COUNT = 1e18  # bisection over whole numbers looks no further
+_LARGEST_REAL = 1e100  # nor does bisection over the reals, either way
+
+# These change only speed.
+_SUM_CELLS = 4 * BLOCK  # terms of a sum that are held at once
+
 
 _NODES = np.arange(-2.0, 3.0)
 # From five values to the first four derivatives at the middle one.
@@ -19,16 +34,19 @@ def differentiated(
     guide: Jet,
     floors: Sequence[float],
 ) -> Jet:
-    """By differences. `guide`, a like function of the same variables, says how fast it bends."""
+    """Return a function's value at `at`, with derivatives from finite differences.
+
+    `guide`, a similar function of the same variables, says how fast it bends. No variable is moved
+    below its entry in `floors`.
+    """
     point = [variable.value for variable in at]
     value = function(point)
     steps = {}
     for k in (k for k, variable in enumerate(at) if variable.gradient):
         slope, bend = guide.gradient.get(k, 0.0), np.abs(guide.hessian.get((k, k), 0.0))
-        rate = (
-            4 * bend * bend / (4 * bend + np.square(slope) + 1e-300)
-        )  # far out it is nearly straight
-        steps[k] = np.nan_to_num(0.004 / np.sqrt(1 + rate + 0 * value), nan=1e-4)
+        # Far out the function is nearly straight, so a steep slope allows a longer step.
+        rate = 4 * bend * bend / (4 * bend + np.square(slope) + TINY)
+        steps[k] = np.nan_to_num(_STEP / np.sqrt(1 + rate + 0 * value), nan=_FALLBACK_STEP)
     first: dict[int, Slope] = {}
     bends: dict[tuple[int, int], Array] = {}
     for pair in combinations_with_replacement(steps, 2):
@@ -39,9 +57,8 @@ def differentiated(
         d1, d2, d3, d4 = np.tensordot(_STENCIL, function(moved) - value, 1)
         bends[pair] = d2 - slide * (d3 - slide * d4 / 2)
         if pair[0] == pair[1]:
-            first[pair[0]] = (d1 - slide * (d2 - slide * (d3 / 2 - slide * d4 / 6))) / steps[
-                pair[0]
-            ]
+            per_step = d1 - slide * (d2 - slide * (d3 / 2 - slide * d4 / 6))
+            first[pair[0]] = per_step / steps[pair[0]]
     second = {
         (k, m): (bend if k == m else (bend - bends[k, k] - bends[m, m]) / 2) / (steps[k] * steps[m])
         for (k, m), bend in bends.items()
@@ -52,10 +69,10 @@ def differentiated(
 def least_reaching(
     reaches: Callable[[Array], Mask], lower: float, upper: float, discrete: bool
 ) -> Array:
-    """The least value at which a rising condition holds, by bisection."""
+    """Return the least value at which a rising condition holds, by bisection."""
     if discrete:
         low, high = np.full((1, 1), lower - 1.0), np.full((1, 1), lower)
-        while not (done := reaches(high) | (high >= min(upper, 1e18))).all():
+        while not (done := reaches(high) | (high >= min(upper, _LARGEST_COUNT))).all():
             low, high = np.where(done, low, high), np.where(done, high, 2 * high - lower + 1)
             high = np.minimum(high, upper)
         for _ in range(int(np.log2((high - low).max())) + 1):
@@ -66,7 +83,7 @@ def least_reaching(
     # Floats are ordered as their bits are, so 64 halvings need no bracket and no scale.
     below, above = (
         np.full((1, 1), abs(end)).view(np.int64) * int(np.sign(end))
-        for end in (max(float(lower), -1e100), min(float(upper), 1e100))
+        for end in (max(float(lower), -_LARGEST_REAL), min(float(upper), _LARGEST_REAL))
     )
     for _ in range(64):
         bits = below // 2 + above // 2 + (below & above & 1)
@@ -76,12 +93,12 @@ def least_reaching(
 
 
 def log_sum(terms: Jet) -> Jet:
-    """log sum exp along the first axis. A term that is NaN or -inf counts as nothing."""
+    """Return log sum exp along the first axis. A NaN or -inf term counts as nothing."""
     values = np.where(np.isnan(terms.value), -np.inf, terms.value)
     top = np.nan_to_num(values.max(axis=0), neginf=0)
     shares = np.exp(values - top)
     total = shares.sum(axis=0)
-    shares /= np.maximum(total, 1e-300)
+    shares /= np.maximum(total, TINY)
 
     def mean(of: Slope) -> Array:
         return np.asarray(np.where(shares > 0, shares * of, 0).sum(axis=0))
@@ -96,7 +113,7 @@ def log_sum(terms: Jet) -> Jet:
 
 
 def log_add(terms: Sequence[Jet]) -> Jet:
-    """The same for a few separate jets."""
+    """Return log sum exp of a few separate jets."""
     value = terms[0].value
     for term in terms[1:]:
         value = np.maximum(value, term.value)
@@ -109,19 +126,23 @@ def log_add(terms: Sequence[Jet]) -> Jet:
 
 
 def log_total(term: Callable[[Array], Jet], nodes: Array, cells: int, axes: int) -> Jet:
-    """log sum exp of a term at each node, a few nodes at a time. `axes` is the term's own."""
+    """Return log sum exp of a term over the nodes, taken a few nodes at a time.
+
+    At one node the term has `cells` values, in `axes` axes.
+    """
     shaped = nodes.reshape(-1, *[1] * axes)
     total = None
-    for part in blocks(len(nodes), 4 * BLOCK // cells):
+    for part in blocks(len(nodes), _SUM_CELLS // cells):
         some = log_sum(term(shaped[part]))
         total = some if total is None else log_sum(_stacked(total, some))
     assert total is not None
     return total
 
 
-def _stacked(a: Jet, b: Jet) -> Jet:
+def _stacked(first: Jet, second: Jet) -> Jet:
+    """Return two jets as one, along a new first axis."""
     return Jet(
-        np.stack([a.value, b.value]),
-        {k: np.stack([a.gradient[k], b.gradient[k]]) for k in a.gradient},
-        {k: np.stack([a.hessian[k], b.hessian[k]]) for k in a.hessian},
+        np.stack([first.value, second.value]),
+        {k: np.stack([first.gradient[k], second.gradient[k]]) for k in first.gradient},
+        {k: np.stack([first.hessian[k], second.hessian[k]]) for k in first.hessian},
     )

@@ -2,6 +2,10 @@
 
 Links, families, curves and observation schemes all take and return jets, so they combine through
 the one chain rule here. A derivative that is absent from a jet is zero.
+
+For f(u_1, u_2, ...), with subscripts k and l for derivatives in the variables:
+f_k = sum_a f_a u_ak, and f_kl = sum_a f_a u_akl + sum_ab f_ab u_ak u_bl.
+Each derivative is a float or an array that broadcasts against the value.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +21,10 @@ ONE = 1.0
 
 
 class Jet:
-    """`gradient[k]` and `hessian[k, l]`, with k <= l, are derivatives in variables k and l."""
+    """A jet is a value with its first and second derivatives in numbered variables.
+
+    `gradient[k]` and `hessian[k, l]`, with k <= l, are the derivatives in variables k and l.
+    """
 
     __slots__ = ("gradient", "hessian", "value")
     __array_ufunc__ = None  # makes `array * jet` call __rmul__
@@ -34,18 +41,25 @@ class Jet:
 
     @staticmethod
     def variable(value: Array, index: int) -> "Jet":
+        """Return the jet of the independent variable with this index."""
         return Jet(value, {index: ONE})
 
     def through(self, value: Array, first: Slope, second: Slope) -> "Jet":
-        """A function of this jet, given its value and derivatives there."""
+        """Return a function of this jet, given its value and derivatives there."""
         return chain(value, (self,), (first,), {(0, 0): second})
 
     def map(self, cut: Callable[[Array], Array]) -> "Jet":
-        """The same cells of the value and of every derivative."""
+        """Return the jet with `cut` applied to the value and to every array of derivatives."""
         return Jet(
             cut(self.value),
-            {k: cut(a) if isinstance(a, np.ndarray) else a for k, a in self.gradient.items()},
-            {k: cut(a) if isinstance(a, np.ndarray) else a for k, a in self.hessian.items()},
+            {
+                k: cut(slope) if isinstance(slope, np.ndarray) else slope
+                for k, slope in self.gradient.items()
+            },
+            {
+                k: cut(slope) if isinstance(slope, np.ndarray) else slope
+                for k, slope in self.hessian.items()
+            },
         )
 
     def __add__(self, other: "Jet | Slope") -> "Jet":
@@ -90,6 +104,7 @@ class Jet:
 
 
 def _times(a: Slope, b: Slope) -> Slope:
+    """Return the product, without any arithmetic where a factor is `ONE`."""
     return b if a is ONE else a if b is ONE else a * b
 
 
@@ -99,7 +114,7 @@ def chain(
     first: Sequence[Slope] | Mapping[int, Slope],
     second: Mapping[tuple[int, int], Slope],
 ) -> Jet:
-    """A function of several jets, given its value and its derivatives in each of them."""
+    """Return a function of several jets, given its value and its derivatives in each of them."""
     gradient: dict[int, Slope] = {}
     hessian: dict[tuple[int, int], Slope] = {}
     for a, jet in enumerate(inputs):
@@ -123,10 +138,12 @@ def chain(
 
 
 def constant(value: float) -> Jet:
+    """Return a number as a jet with no derivatives."""
     return Jet(scalar(value))
 
 
 def where(mask: Mask, a: Jet, b: Jet) -> Jet:
+    """Return the jet that is `a` where the mask holds and `b` elsewhere."""
     return Jet(
         np.where(mask, a.value, b.value),
         {
@@ -141,7 +158,7 @@ def where(mask: Mask, a: Jet, b: Jet) -> Jet:
 
 
 def assigned(whole: Jet, shape: tuple[int, ...], index: Any, part: Jet) -> Jet:
-    """A copy of `whole`, in this shape, with `part` at the index."""
+    """Return a copy of `whole`, in this shape, with `part` at the index."""
 
     def filled(background: Slope, values: Slope) -> Array:
         array = np.empty(shape)

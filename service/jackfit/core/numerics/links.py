@@ -11,9 +11,15 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.special import log_cloglog, log_ndtr, softplus
 
+# These change answers.
+_LEAST_CLOGLOG = -700  # below this, exp(x) nears underflow
+_GREATEST_CLOGLOG = 300  # above this, the square of exp(x) nears overflow
+
 
 @dataclass(frozen=True)
 class Link:
+    """A link maps a parameter to the scale of its predictor (`lifted`) and back (`inverse`)."""
+
     name: str
     lifted: Callable[[Jet], Jet]
     inverse: Callable[[Jet], Jet]
@@ -22,6 +28,7 @@ class Link:
     log_odds: Callable[[Jet], Jet] | None = None  # where going through the inverse loses a tail
 
     def natural(self, linked: Array) -> Array:
+        """Return the parameter's value, given its value on the link scale."""
         return self.inverse(Jet(linked)).value
 
     def convert(self, linked: Jet, target: "Link") -> Jet:
@@ -33,6 +40,7 @@ class Link:
         return target.lifted(self.inverse(linked))
 
     def forward(self, natural: Array) -> Array:
+        """Return the value on the link scale, given the parameter's."""
         return self.lifted(Jet(natural)).value
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -40,11 +48,13 @@ class Link:
 
 
 def _named(name: str) -> Link:
+    """Return the link of this name, so that an unpickled link is the same object."""
     return {**LINKS, ANGLE.name: ANGLE, LOG1P_INVERSE.name: LOG1P_INVERSE}[name]
 
 
 def _cloglog_odds(x: Jet) -> Jet:
-    clipped = np.clip(x.value, -700, 300)
+    """Return the log odds of the probability whose complementary log-log is x."""
+    clipped = np.clip(x.value, _LEAST_CLOGLOG, _GREATEST_CLOGLOG)
     rate = np.exp(clipped)
     slope = rate / -np.expm1(-rate)
     return x.through(log_cloglog(x.value) + rate, slope, slope * (1 - slope * np.exp(-rate)))

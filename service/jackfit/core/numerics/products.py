@@ -1,4 +1,8 @@
-"""Products of a design, which problems may share, with a batch of coefficients or row values."""
+"""Products of a design, which problems may share, with a batch of coefficients or row values.
+
+These are X b, X'v and X' diag(v) Z. A design is (columns, problems or 1, rows), the coefficients b
+are (problems, columns), and the row values v are (problems, rows).
+"""
 
 from functools import cache
 from typing import TypeVar
@@ -8,25 +12,29 @@ from numpy.typing import NDArray
 
 from jackfit.core.numerics.arrays import Array, Indices
 
+# These change only speed.
+_MOST_PAIRED_COLUMNS = 40  # up to this width, products of column pairs are formed once
+
+
 _Float = TypeVar("_Float", np.float32, np.float64)
 
 
 def linear(design: Array, coefficients: Array) -> Array:
-    """(problems, rows) from a design and one row of coefficients for each problem."""
+    """Return X b as (problems, rows), from one row of coefficients for each problem."""
     if design.shape[1] == 1:
         return coefficients @ design[:, 0]
     return np.asarray(np.matmul(coefficients[:, None], design.transpose(1, 0, 2))[:, 0])
 
 
 def projected(design: Array, values: Array) -> Array:
-    """(problems, columns): the sum over rows of each column times the values."""
+    """Return X'v as (problems, columns): each column times the values, summed over rows."""
     if design.shape[1] == 1:
         return values @ design[:, 0].T
     return np.asarray(np.vecdot(design, values).T)
 
 
 def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
-    """(problems, left columns, right columns): the same for each pair. None is a constant."""
+    """Return X' diag(v) Z as (problems, left columns, right columns). None is a constant."""
     if left is None or right is None:
         return (
             projected(left, values)[:, :, None]
@@ -35,7 +43,7 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
         )
     if left.shape[1] == right.shape[1] == 1:
         count = len(left)
-        if 2 * len(values) > count + 1 and left is right and count <= 40:
+        if 2 * len(values) > count + 1 and left is right and count <= _MOST_PAIRED_COLUMNS:
             # Many problems on one design: form each pair's product once.
             packed = values @ pair_products(left[:, 0]).T
             return packed[:, pair_index(count)]
@@ -45,13 +53,13 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
 
 
 def dot(a: Array, b: Array) -> Array:
-    """(samples, units) from two of (samples, p, units)."""
+    """Return the (samples, units) inner products of two arrays of (samples, p, units)."""
     product: Array = np.einsum("spu,spu->su", a, b)
     return product
 
 
 def pair_products(x: NDArray[_Float]) -> NDArray[_Float]:
-    """The products x[j] * x[k] along the second-last axis, for j <= k."""
+    """Return the products x[j] * x[k] along the second-last axis, for j <= k."""
     count = x.shape[-2]
     products = np.empty((*x.shape[:-2], count * (count + 1) // 2, x.shape[-1]), x.dtype)
     for k in range(count):
@@ -63,7 +71,7 @@ def pair_products(x: NDArray[_Float]) -> NDArray[_Float]:
 
 @cache
 def pair_index(count: int) -> Indices:
-    """Where `pair_products` puts the product of j and k."""
+    """Return where `pair_products` puts the product of j and k."""
     j, k = np.indices((count, count))
     high = np.maximum(j, k)
     index: Indices = high * (high + 1) // 2 + np.minimum(j, k)

@@ -8,14 +8,17 @@ import numpy as np
 
 from jackfit.core.numerics.arrays import Array
 
+# These change answers.
+_SHARE_NUDGE = 1e-15  # lowers a share, to pick the value just before a step in the weights
+
 
 def _doubles(values: Array) -> Array:
-    """Data widened for their sums still fit in doubles, which numpy sorts many times faster."""
+    """Return the values as doubles, which hold them and which numpy sorts much faster."""
     return values.astype(np.float64, copy=False)
 
 
 class Summaries(Protocol):
-    """What a closed-form estimate may use. It then serves fits, resamples and deletions alike."""
+    """A closed-form estimate that uses only these serves fits, resamples and deletions."""
 
     @property
     def values(self) -> Array: ...
@@ -28,12 +31,13 @@ class Summaries(Protocol):
 
 @dataclass(frozen=True)
 class Sample:
-    """One sample in each row of `values`. Every summary has shape (samples, 1)."""
+    """Each row of `values` is one sample. Every summary has shape (samples, 1)."""
 
     values: Array
     weights: Array | None = None
 
     def of(self, values: Array) -> "Sample":
+        """Return a sample of other values with the same weights."""
         return Sample(values, self.weights)
 
     def mean(self, of: Array) -> Array:
@@ -44,12 +48,13 @@ class Sample:
 
     @cached_property
     def moments(self) -> tuple[Array, Array]:
-        """The mean and the standard deviation."""
+        """Return the mean and the standard deviation."""
         centre = self.mean(self.values)
         return centre, np.sqrt(self.mean(np.square(self.values - centre)))
 
     @cached_property
     def _ranked(self) -> tuple[Array, Array | None]:
+        """Return the sorted values and their cumulative weights, if there are weights."""
         if self.weights is None:
             return np.sort(_doubles(self.values)).astype(self.values.dtype, copy=False), None
         values, weights = np.broadcast_arrays(self.values, self.weights)
@@ -58,7 +63,7 @@ class Sample:
         return ranked, np.take_along_axis(weights, order, -1).cumsum(-1)
 
     def quantile(self, share: float) -> Array:
-        """The least value with more than this share of the weight at or below it."""
+        """Return the least value with more than this share of the weight at or below it."""
         ranked, below = self._ranked
         if below is None:
             return ranked[..., int(share * ranked.shape[-1]), None]
@@ -66,7 +71,7 @@ class Sample:
         return np.take_along_axis(ranked, position, -1)
 
     def interpolated(self, share: float) -> Array:
-        """R's default quantile, with whole weights standing for repeated values."""
+        """Return R's default quantile, with whole weights standing for repeated values."""
         count = self.values.shape[-1] if self.weights is None else int(self.weights[0].sum())
         rank, part = divmod(share * (count - 1), 1)
         low, high = (self.quantile((min(k, count - 1) + 0.5) / count) for k in (rank, rank + 1))
@@ -76,22 +81,22 @@ class Sample:
         return self.quantile(0)
 
     def greatest(self) -> Array:
-        return self.quantile(1 - 1e-15)
+        return self.quantile(1 - _SHARE_NUDGE)
 
     def median(self) -> Array:
-        return (self.quantile(0.5 - 1e-15) + self.quantile(0.5)) / 2
+        return (self.quantile(0.5 - _SHARE_NUDGE) + self.quantile(0.5)) / 2
 
     def mean_distance(self, centre: Array) -> Array:
         return self.mean(np.abs(self.values - centre))
 
     def half_spread(self) -> Array:
-        """Half the interquartile range, or a mean distance where ties make that zero."""
+        """Return half the interquartile range, or a mean distance where ties make that zero."""
         half = (self.quantile(0.75) - self.quantile(0.25)) / 2
         return half if half.all() else np.where(half > 0, half, self.mean_distance(self.median()))
 
 
 class LeftOneOut:
-    """Every deletion of every sample, in O(n log n). Summaries have the shape of `values`."""
+    """This summarises every deletion of every sample in O(n log n), shaped as `values`."""
 
     def __init__(self, values: Array, weights: Array | None):
         self.values = values
@@ -110,12 +115,13 @@ class LeftOneOut:
         return np.asarray(rest / self._count, dtype=self.values.dtype)
 
     def _order_statistic(self, rank: Array) -> Array:
+        """Return the value of this rank, counted from 0, with each row left out in turn."""
         below = self._ranked_weights.cumsum(-1)
-        own, following = (
+        at_rank, following = (
             np.take_along_axis(self._ranked, (below <= k).sum(-1, keepdims=True), -1)
             for k in (rank, rank + 1)
         )
-        return np.where(self.values > own, own, following)
+        return np.where(self.values > at_rank, at_rank, following)
 
     def least(self) -> Array:
         return self._order_statistic(self._count * 0)
@@ -128,7 +134,7 @@ class LeftOneOut:
         return (self._order_statistic(low) + self._order_statistic(high)) / 2
 
     def mean_distance(self, centre: Array) -> Array:
-        """From a centre that takes few values in each sample, as a median's deletions do."""
+        """Return the mean distance from a centre with few distinct values, as a median has."""
         pending = np.array(np.broadcast_to(centre, self.values.shape))
         result = np.empty_like(pending)
         while np.isfinite(level := pending.min(-1, keepdims=True)).any():
