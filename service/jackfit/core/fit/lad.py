@@ -2,6 +2,9 @@
 
 A solution passes through p rows, its basis. Each pivot swaps one of them for the row at the
 weighted median along an edge (Barrodale and Roberts 1973).
+
+It minimises sum_i w_i |y_i - x_i'b|. The design x is (samples or 1, rows, p), y is (samples, rows),
+the weights w are (problems, rows), and the bases and coefficients b are (problems, p).
 """
 
 from dataclasses import dataclass
@@ -14,11 +17,25 @@ from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 
-# Tilted each way, a minimum that is not unique goes to each end. Their mean is the midpoint.
+# These change answers.
+# Tilted each way, a minimum that is not unique goes to each end; their mean is the midpoint.
 _TILTS = (2e-7, -2e-7)
+_SHAKE = 1e-11  # the relative size of the noise that breaks ties
+_LEVEL_SLOPE = 1e-9  # a basis is optimal if no edge descends faster than this
+_BASE_PIVOTS = 200  # the most pivots are this many
+_PIVOTS_PER_COLUMN = 50  # and this many for each column
+
+# These change only speed.
+_MANY_ROWS_BASE = 60  # deletions use only the near rows if there are more rows than this
+_MANY_ROWS_PER_COLUMN = 40  # and this many for each column
+_NEAR_PER_COLUMN = 10  # near rows tried first, for each column and for one more
+_NEAR_GROWTH = 3  # how the near rows multiply while deletions are unsolved
+_FULL_CELLS = 8 * BLOCK  # problems times rows solved at once, on all the rows
+_NEAR_CELLS = 4 * BLOCK  # and on the near rows
 
 
 def applies(model: Model) -> bool:
+    """Say whether this model's maximum is a least absolute deviations fit."""
     location, scale = model.sources[0], model.sources[-1]
     return (
         model.family.least_deviations
@@ -31,7 +48,7 @@ def applies(model: Model) -> bool:
 
 @dataclass(frozen=True)
 class _Lines:
-    """Rows divided by any known scale. The first p are made up, as a basis to begin from."""
+    """These are the rows over any known scale. The first p are made up, as a first basis."""
 
     x: Array  # (samples or 1, rows, p)
     y: Array  # (samples, rows)
@@ -39,17 +56,19 @@ class _Lines:
 
 
 def _lines(model: Model, log_scale: Array) -> _Lines:
+    """Return the model's rows in the form that the simplex method takes."""
     rows, size = model.rows, model.spans[0].stop
     design = np.ones((1, 1, rows.count)) if rows.designs[0] is None else rows.designs[0]
     y = rows.y if rows.offsets[0] is None else rows.y - rows.offsets[0]
     x, y = (design * np.exp(-log_scale)).transpose(1, 2, 0), y * np.exp(-log_scale)
     x = np.concatenate([np.broadcast_to(np.eye(size), (len(x), size, size)), x], axis=1)
     y = np.pad(y, ((0, 0), (size, 0)))
-    hair = 1e-11 * (np.abs(y) + np.abs(y).mean(axis=1, keepdims=True))
+    hair = _SHAKE * (np.abs(y) + np.abs(y).mean(axis=1, keepdims=True))
     return _Lines(x, y, y + hair * np.random.default_rng(0).random(y.shape[1]))
 
 
 def maxima(model: Model, problems: Problems) -> Maxima:
+    """Return the maximum of the Laplace likelihood for each problem."""
     known = model.fixed(model.rows)[1]
     log_scale = np.zeros((1, 1)) if known is None else known
     lines, size = _lines(model, log_scale), model.spans[0].stop
@@ -64,22 +83,22 @@ def maxima(model: Model, problems: Problems) -> Maxima:
         left_out is not None
         and problems.are_deletions
         and model.data.groups is None
-        and model.rows.count > 40 * size + 60
+        and model.rows.count > _MANY_ROWS_PER_COLUMN * size + _MANY_ROWS_BASE
     ):
         pending = np.zeros(0, dtype=np.intp)
         for sample in np.unique(problems.sample):
-            own = np.flatnonzero(problems.sample == sample)
-            units = left_out[own, 0]
-            result.theta[own, :size], loss[own], solved = _nearby(
+            of_sample = np.flatnonzero(problems.sample == sample)
+            units = left_out[of_sample, 0]
+            result.theta[of_sample, :size], loss[of_sample], solved = _nearby(
                 model, lines, sample, basis[sample], units
             )
             scales = np.broadcast_to(log_scale, model.rows.y.shape)[sample]
-            count[own], constant[own] = (
+            count[of_sample], constant[of_sample] = (
                 model.data.n - 1,
                 scales @ model.data.frequencies - scales[units],
             )
-            pending = np.r_[pending, own[~solved]]
-    for part in blocks(len(pending), 8 * BLOCK // model.rows.count):
+            pending = np.r_[pending, of_sample[~solved]]
+    for part in blocks(len(pending), _FULL_CELLS // model.rows.count):
         index, some = pending[part], problems[pending[part]]
         result.theta[index, :size], loss[index], ends, weights = _weighted(
             model, lines, some, basis[some.sample]
@@ -107,10 +126,10 @@ def maxima(model: Model, problems: Problems) -> Maxima:
 def _weighted(
     model: Model, lines: _Lines, problems: Problems, basis: Indices
 ) -> tuple[Array, Array, Indices, Array]:
-    """Coefficients, loss, basis and weights, from all the rows."""
-    own = model.weights(problems)
+    """Return each problem's coefficients, loss, basis and weights, from all the rows."""
+    row_weights = model.weights(problems)
     weights = np.zeros((len(problems), lines.y.shape[1]))
-    weights[:, basis.shape[1] :] = 1.0 if own is None else own
+    weights[:, basis.shape[1] :] = 1.0 if row_weights is None else row_weights
     x, y = lines.x if len(lines.x) == 1 else lines.x[problems.sample], lines.y[problems.sample]
     found = _Lines(x, y, lines.shaken[problems.sample])
     coefficients, basis, _ = _solve(found, weights, np.zeros((2, *basis.shape)), basis)
@@ -121,7 +140,10 @@ def _weighted(
 def _nearby(
     model: Model, lines: _Lines, sample: int, basis: Indices, units: Indices
 ) -> tuple[Array, Array, Mask]:
-    """Deletions from the rows near the line, wherever the far ones keep their sides."""
+    """Return each deletion's coefficients and loss, and whether it was solved.
+
+    Only the rows near the fitted line are used, which is exact if the far ones keep their sides.
+    """
     size = len(basis)
     x, y, shaken = lines.x[min(sample, len(lines.x) - 1)], lines.y[sample], lines.shaken[sample]
     weights = np.r_[np.zeros(size), model.data.frequencies]
@@ -131,63 +153,64 @@ def _nearby(
     distance[:size], distance[basis] = np.inf, -1
     order, side = np.argsort(distance), np.sign(residuals)
     coefficients, loss = np.zeros((len(units), size)), np.zeros(len(units))
-    solved, reach = np.zeros(len(units), dtype=bool), 10 * size + 10
-    while reach < len(y) / 2 and not solved.all():
-        near, far = order[:reach], weights.copy()
+    solved, near_count = np.zeros(len(units), dtype=bool), _NEAR_PER_COLUMN * (size + 1)
+    while near_count < len(y) / 2 and not solved.all():
+        near, far = order[:near_count], weights.copy()
         far[near] = 0
         signed, total, level = (far * side) @ x, far @ x, (far * side) @ y
         pending = np.flatnonzero(~solved)
-        for part in blocks(len(pending), 4 * BLOCK // reach):
+        for part in blocks(len(pending), _NEAR_CELLS // near_count):
             index = pending[part]
             row = units[index] + size
-            own = weights[near] - (row[:, None] == near)
+            near_weights = weights[near] - (row[:, None] == near)
             gone = (far[row] > 0) * 1.0
-            pull = np.array(
+            far_sums = np.array(
                 [signed - (gone * side[row])[:, None] * x[row], total - gone[:, None] * x[row]]
             )
             found, ends, bounded = _solve(
                 _Lines(x[None, near], y[None, near], shaken[None, near]),
-                own,
-                pull,
+                near_weights,
+                far_sums,
                 np.tile(np.arange(size), (len(row), 1)),
             )
-            rest = level - gone * side[row] * y[row] - np.vecdot(pull[0], found)
-            coefficients[index], loss[index] = (
-                found,
-                np.vecdot(own, np.abs(y[near] - found @ x[near].T)) + rest,
-            )
-            stayed = 2 * np.linalg.norm(found - centre, axis=1) < distance[order[reach]]
-            solved[index] = bounded & stayed & np.take_along_axis(own, ends, 1).all(axis=1)
-        reach *= 3
+            far_loss = level - gone * side[row] * y[row] - np.vecdot(far_sums[0], found)
+            near_loss = np.vecdot(near_weights, np.abs(y[near] - found @ x[near].T))
+            coefficients[index], loss[index] = found, near_loss + far_loss
+            stayed = 2 * np.linalg.norm(found - centre, axis=1) < distance[order[near_count]]
+            solved[index] = bounded & stayed & np.take_along_axis(near_weights, ends, 1).all(axis=1)
+        near_count *= _NEAR_GROWTH
     return coefficients, loss, solved
 
 
 def _solve(
-    lines: _Lines, weights: Array, pull: Array, basis: Indices
+    lines: _Lines, weights: Array, far_sums: Array, basis: Indices
 ) -> tuple[Array, Indices, Mask]:
-    """`pull` holds the far rows' weighted sums of x: with their sides' signs, and without."""
+    """Return the coefficients, the final bases, and whether each problem has a minimum.
+
+    `far_sums` holds the far rows' weighted sums of x: with their residuals' signs, and without.
+    """
     coefficients, bounded = np.zeros(basis.shape), np.ones(len(basis), dtype=bool)
     each = np.arange(len(basis))[:, None]
     for tilt in _TILTS:
         basis = basis.copy()
-        bounded &= _pivot(lines, weights, pull[0] + tilt * pull[1], basis, tilt)
+        bounded &= _pivot(lines, weights, far_sums[0] + tilt * far_sums[1], basis, tilt)
         x, y = lines.x[each % len(lines.x), basis], lines.y[each % len(lines.y), basis]
         coefficients += np.linalg.solve(x, y[..., None])[..., 0] / len(_TILTS)
     return coefficients, basis, bounded
 
 
-def _pivot(lines: _Lines, weights: Array, pull: Array, basis: Indices, tilt: float) -> Mask:
-    """Move each basis, in place, to its minimum. Returns where there is one."""
+def _pivot(lines: _Lines, weights: Array, far_sum: Array, basis: Indices, tilt: float) -> Mask:
+    """Move each basis, in place, to its minimum, and return a mask of those that have one."""
     live, settled = np.arange(len(basis)), np.zeros(len(basis), dtype=bool)
-    for _ in range(200 + 50 * basis.shape[1]):
-        each, own, w = np.arange(len(live))[:, None], basis[live], weights[live]
-        x, y = (a if len(a) == 1 else a[live] for a in (lines.x, lines.shaken))
-        inverse = np.linalg.inv(x[each % len(x), own])
-        residuals = y - (x @ (inverse @ y[each % len(y), own][..., None]))[..., 0]
+    for _ in range(_BASE_PIVOTS + _PIVOTS_PER_COLUMN * basis.shape[1]):
+        each, live_basis, w = np.arange(len(live))[:, None], basis[live], weights[live]
+        x, y = (array if len(array) == 1 else array[live] for array in (lines.x, lines.shaken))
+        inverse = np.linalg.inv(x[each % len(x), live_basis])
+        residuals = y - (x @ (inverse @ y[each % len(y), live_basis][..., None]))[..., 0]
         force = w * (np.sign(residuals) + tilt)
-        force[each, own], residuals[each, own] = tilt * w[each, own], 0
-        push = ((force[:, None] @ x + pull[live, None]) @ inverse)[:, 0]
-        excess = np.abs(push) - w[each, own]
+        force[each, live_basis], residuals[each, live_basis] = tilt * w[each, live_basis], 0
+        push = ((force[:, None] @ x + far_sum[live, None]) @ inverse)[:, 0]
+        excess = np.abs(push) - w[each, live_basis]
         leaving = excess.argmax(axis=1, keepdims=True)
         slope = excess[each, leaving]
         edge = inverse[each[:, 0], :, leaving[:, 0]] * np.sign(push[each, leaving])
@@ -195,7 +218,7 @@ def _pivot(lines: _Lines, weights: Array, pull: Array, basis: Indices, tilt: flo
         times = residuals / rates
         order = np.argsort(np.where(times > 0, times, np.inf))
         crossed = (2 * w * np.abs(rates) * (times > 0))[each, order].cumsum(axis=1) >= slope
-        done = slope[:, 0] < 1e-9
+        done = slope[:, 0] < _LEVEL_SLOPE
         going = ~done & crossed[:, -1]
         settled[live[done]] = True
         entering = order[each[:, 0], crossed.argmax(axis=1)]

@@ -2,6 +2,10 @@
 
 A few rows hold the wall, each with a force of order n, so deleting any other row rarely moves it.
 Those deletions are then the closed form of the residuals. The forces show which they are.
+
+With t_j the distance of row j from the wall and g its log-density, the forces f on the holding rows
+H solve X_H f = -sum_j w_j g'(t_j) x_j, summed over the rows that remain. The wall stays if every
+force is positive. X is (p, rows), and the forces are (holding rows, deletions).
 """
 
 import numpy as np
@@ -13,8 +17,12 @@ from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.summaries import LeftOneOut, Sample
 
+# These change answers.
+_HOLDING_DEPTH = 1e-8  # a row within this of the nearest to the wall helps to hold it
+
 
 def applies(model: Model) -> bool:
+    """Say whether this model's deletions can be found from its residuals."""
     leading = model.sources[0]
     return (
         isinstance(model.family, Exponential | PowerLaw)
@@ -30,7 +38,7 @@ def applies(model: Model) -> bool:
 
 
 def deletions(model: Model, sample: int, theta: Array, units: Indices) -> tuple[Array, Array, Mask]:
-    """From the fit's theta: each deletion's theta and value, and whether they hold."""
+    """Return each deletion's theta and log-likelihood, and a mask of those that are valid."""
     family = model.family.base if isinstance(model.family, PowerLaw) else model.family
     rows, frequencies = model.rows.of_samples(np.array([sample])), model.data.frequencies
     assert isinstance(family, Exponential)
@@ -38,7 +46,7 @@ def deletions(model: Model, sample: int, theta: Array, units: Indices) -> tuple[
     loc, log_scale, _ = (p.value for p in model.parameters(theta[None], rows, derivatives=False))
     residuals, x = rows.statistics[0] - loc, rows.designs[0][:, 0]
     depth = (family.side * residuals * np.exp(-log_scale) + family.depth)[0]
-    holding = np.flatnonzero(depth < depth.min() + 1e-8)
+    holding = np.flatnonzero(depth < depth.min() + _HOLDING_DEPTH)
     push = -x * family.decay(Jet.variable(depth, 0)).gradient[0]
     share = np.linalg.pinv(x[:, holding])
     forces = share @ ((push @ frequencies)[:, None] - push[:, units])

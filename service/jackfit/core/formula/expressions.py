@@ -34,7 +34,7 @@ from jackfit.errors import InvalidInput, quoted, unknown
 def _rule(
     value: Callable[[Array], Array], slopes: Callable[[Array, Array], tuple[Any, Any]]
 ) -> Callable[[Jet], Jet]:
-    """A function, given its two derivatives in terms of its argument x and its value f."""
+    """Return a function of jets, given its derivatives in terms of argument x and value f."""
 
     def apply(x: Jet) -> Jet:
         f = value(x.value)
@@ -93,7 +93,7 @@ _COMPARISONS = {
 
 
 def level_test(node: Node) -> tuple[str, str, bool] | None:
-    """The column, level and sense of a test such as `sex == "F"`."""
+    """Return the column, level and sense of a test such as `sex == "F"`."""
     match node:
         case Chain(Name(name), (("==" | "!=" as sign, Text(level)),)):
             return name, level, sign == "=="
@@ -137,7 +137,7 @@ def check(node: Node, known: Collection[str]) -> None:
 
 
 def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
-    """The value of an expression that has passed `check`."""
+    """Return the value of an expression that has passed `check`."""
     test = level_test(node)
     if test and (isinstance(values[test[0]], Factor) or _days(test[1]) is None):
         name, level, sense = test
@@ -159,7 +159,9 @@ def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
         case Negative(operand):
             return -evaluate(operand, values)
         case Call(function, arguments):
-            return _applied(FUNCTIONS[function], *(evaluate(own, values) for own in arguments))
+            return _applied(
+                FUNCTIONS[function], *(evaluate(argument, values) for argument in arguments)
+            )
     assert isinstance(node, Chain)
     result = evaluate(node.first, values)
     for sign, operand in node.rest:
@@ -172,11 +174,14 @@ def evaluate(node: Node, values: Mapping[str, Jet | Array | Factor]) -> Jet:
 
 
 def _applied(function: Callable[..., Jet], *operands: Jet) -> Jet:
-    """At an infinity, such as the log of a dose of zero, a curve has its limit and stops moving."""
+    """Return the function of the operands, without derivatives that an infinity spoils.
+
+    At an infinity, such as the log of a dose of zero, a curve has its limit and stops moving.
+    """
     result = function(*operands)
     if result.gradient:
-        for own in (result, *operands):
-            if np.count_nonzero(infinite := np.isinf(own.value)):
+        for quantity in (result, *operands):
+            if np.count_nonzero(infinite := np.isinf(quantity.value)):
                 slopes = sum(result.gradient.values()) + sum(result.hessian.values())
                 result = jet.where(infinite & ~np.isfinite(slopes), Jet(result.value), result)
     return result

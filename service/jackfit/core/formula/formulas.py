@@ -20,6 +20,10 @@ from jackfit.core.formula.syntax import (
 )
 from jackfit.errors import InvalidInput, quoted, unknown
 
+# These change answers.
+_MOST_ECHOED = 60  # characters of a formula that an error message repeats
+
+
 Term: TypeAlias = tuple[Node, ...]  # the variables whose product it is
 FACTORS = ("factor", "C", "as.factor")
 _WRAPPERS = ("I", "offset", *FACTORS)
@@ -27,6 +31,8 @@ _WRAPPERS = ("I", "offset", *FACTORS)
 
 @dataclass(frozen=True)
 class Formula:
+    """A formula is the expanded right side: its terms, its intercept and its offsets."""
+
     terms: tuple[Term, ...] = ()
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
@@ -36,11 +42,12 @@ class Formula:
         return self.intercept and not self.terms and not self.offsets
 
     def variables(self) -> Iterator[Node]:
+        """Yield each variable of the terms once, and then the offsets."""
         yield from dict.fromkeys(variable for term in self.terms for variable in term)
         yield from self.offsets
 
     def columns(self) -> Iterator[tuple[str, bool]]:
-        """Each column that is read, and whether only as labels."""
+        """Yield each column that is read, and whether it is read only as labels."""
         for variable in self.variables():
             match variable:
                 case Call(function, (Name(name),)) if function in FACTORS:
@@ -61,14 +68,14 @@ def term_label(term: Term) -> str:
 
 
 def operand(variable: Node) -> Node:
-    """The expression inside a variable such as `poly(log(x), 2)`."""
+    """Return the expression inside a variable such as `poly(log(x), 2)`."""
     if isinstance(variable, Call) and variable.function in (*_WRAPPERS, *bases.BASES):
         return variable.arguments[0]
     return variable
 
 
 def expand(right: Node, columns: Collection[str], dot: Iterable[str], max_terms: int) -> Formula:
-    """`dot` is what `.` stands for."""
+    """Return the formula that a right side expands to. `dot` is what `.` stands for."""
     algebra = _Algebra(columns, [(Name(name),) for name in dot], max_terms)
     terms = sorted(algebra.terms(right), key=len)
     return Formula(tuple(terms), algebra.intercept, tuple(algebra.offsets))
@@ -76,6 +83,8 @@ def expand(right: Node, columns: Collection[str], dot: Iterable[str], max_terms:
 
 @dataclass
 class _Algebra:
+    """This expands a tree into terms, and notes the intercept and offsets on the way."""
+
     columns: Collection[str]
     dot: list[Term]
     max_terms: int
@@ -83,6 +92,7 @@ class _Algebra:
     offsets: list[Node] = field(default_factory=list)
 
     def distinct(self, terms: Iterable[Term]) -> list[Term]:
+        """Return the terms without repeats, or fail if there are too many."""
         found: dict[frozenset[Node], Term] = {}
         for term in terms:
             found.setdefault(frozenset(term), term)
@@ -91,9 +101,13 @@ class _Algebra:
         return list(found.values())
 
     def crossed(self, left: list[Term], right: list[Term]) -> list[Term]:
-        return self.distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
+        """Return the interaction of each left term with each right term."""
+        return self.distinct(
+            tuple(dict.fromkeys(first + second)) for first in left for second in right
+        )
 
     def terms(self, node: Node, adding: bool = True, outermost: bool = True) -> list[Term]:
+        """Return the terms of a node. `adding` is False where they are being removed."""
         match node:
             case Number(0 | 1 as value) if outermost:
                 self.intercept = bool(value) == adding
@@ -127,6 +141,7 @@ class _Algebra:
         raise InvalidInput(f"{quoted(show(node))} is not a term here. Put arithmetic inside I().")
 
     def product(self, left: list[Term], sign: str, right: list[Term]) -> list[Term]:
+        """Return the terms of `left * right`, `left : right` or `left / right`."""
         if sign == "/":
             whole = tuple(dict.fromkeys(variable for term in left for variable in term))
             return self.distinct(left + self.crossed([whole], right))
@@ -134,11 +149,14 @@ class _Algebra:
         return both if sign == ":" else self.distinct(left + right + both)
 
     def power(self, base: Node, power: int) -> list[Term]:
+        """Return the terms of `base`, with their interactions up to this order."""
         terms = single = self.terms(base, outermost=False)
         if len(single) == 1 and power > 1:
             # R reads this as the variable itself, which is never what was meant.
             text = f"{show(base, True)}^{power}"
-            raise InvalidInput(f"In a formula {quoted(text)} is no power. Write I({text[:60]}).")
+            raise InvalidInput(
+                f"In a formula {quoted(text)} is no power. Write I({text[:_MOST_ECHOED]})."
+            )
         for _ in range(power - 1):
             longer = self.product(terms, "*", single)
             if len(longer) == len(terms):
@@ -147,6 +165,7 @@ class _Algebra:
         return terms
 
     def variable(self, node: Node) -> Node:
+        """Return the node, after checking that it can be a variable."""
         if isinstance(node, Call):
             known = (*_WRAPPERS, *bases.BASES, "scale", *expressions.FUNCTIONS)
             if node.function not in known:
@@ -169,9 +188,9 @@ def _unscaled(node: Node) -> Node:
 
 
 def subformulas(formula: Formula) -> Iterator[Formula]:
-    """Every choice of terms that keeps, with an interaction, the lesser terms within it."""
+    """Yield each choice of terms that keeps, with an interaction, the terms within it."""
     terms, sets = formula.terms, [frozenset(term) for term in formula.terms]
-    needs = [{j for j, lesser in enumerate(sets) if lesser < own} for own in sets]
+    needs = [{j for j, lesser in enumerate(sets) if lesser < variables} for variables in sets]
     pending: list[tuple[int, ...]] = [()]
     while pending:
         chosen = pending.pop()
@@ -181,5 +200,5 @@ def subformulas(formula: Formula) -> Iterator[Formula]:
 
 
 def least_width(formula: Formula) -> int:
-    """How many columns its terms have at least, known without any data."""
+    """Return the fewest columns that the terms can have, known without any data."""
     return sum(prod(bases.width(variable) for variable in term) for term in formula.terms)

@@ -11,11 +11,14 @@ from jackfit.core.numerics.arrays import Array, Indices
 
 @dataclass(frozen=True)
 class Factor:
+    """A factor is a column of labels, stored as indices into `levels`."""
+
     codes: Indices
     levels: tuple[str, ...]
 
     @staticmethod
     def of_numbers(values: Array) -> "Factor":
+        """Return a factor with one level for each distinct number."""
         levels, codes = np.unique(values + 0.0, return_inverse=True)
         return Factor(codes.reshape(values.shape), tuple(map(number_label, levels.tolist())))
 
@@ -25,11 +28,12 @@ Frame: TypeAlias = Mapping[str, Column]
 
 
 def number_label(value: float) -> str:
+    """Return a number as a label, with no decimal point if it is whole."""
     return repr(value).removesuffix(".0")
 
 
 def subset(column: Column, index: tuple[Indices | slice, Indices | slice]) -> Column:
-    """These samples and rows of a column. A column that all samples share stays shared."""
+    """Return these samples and rows of a column. A column that all samples share stays shared."""
     values = column.codes if isinstance(column, Factor) else column
     samples = index[0] if len(values) > 1 else slice(None)
     if isinstance(column, Factor):

@@ -15,7 +15,7 @@ _SURV_FORMS = (
 
 @dataclass(frozen=True)
 class Survival:
-    """How Surv() says that the response was observed."""
+    """This records how Surv() says that the response was observed."""
 
     event: Node | None = None
     side: str = "right"
@@ -25,7 +25,7 @@ class Survival:
 
 @dataclass(frozen=True)
 class Sides:
-    """A formula read as far as it can be before the data are known."""
+    """This is a formula, read as far as it can be before the data are known."""
 
     response: str | None
     transform: str | None
@@ -35,6 +35,7 @@ class Sides:
 
 
 def read_sides(text: str) -> Sides:
+    """Return the response, how it was observed, and the right side of a formula."""
     left, right = parse_sides(text)
     match left:
         case None:
@@ -55,6 +56,7 @@ def read_sides(text: str) -> Sides:
 
 
 def _survival(call: Call) -> tuple[str | None, Survival]:
+    """Return the response's column, if there is one, and the rest of a call to Surv()."""
     given = dict(call.keywords)
     kind = given.pop("type", None)
     places = _SURV_ARGUMENTS.get(len(call.arguments) + len(given), ())

@@ -38,7 +38,7 @@ class Negative:
 
 @dataclass(frozen=True)
 class Chain:
-    """Operators of one precedence, from left to right. A long sum is so not a deep tree."""
+    """A chain joins operands at one precedence, left to right, so a long sum is not deep."""
 
     first: "Node"
     rest: tuple[tuple[str, "Node"], ...]
@@ -57,6 +57,8 @@ _TOKEN = re.compile(
 
 
 class _Parser:
+    """This reads tokens by recursive descent."""
+
     def __init__(self, text: str):
         self.tokens = [
             (kind, match[kind], match.start(kind) + 1)
@@ -67,6 +69,7 @@ class _Parser:
         self.position = self.depth = 0
 
     def take(self, *signs: str) -> str | None:
+        """Consume and return the next token if it is one of these signs, or else return None."""
         kind, word, _ = self.tokens[self.position]
         if kind != "sign" or word not in signs:
             return None
@@ -74,6 +77,7 @@ class _Parser:
         return word
 
     def fault(self, wanted: str) -> InvalidInput:
+        """Return the error that says what was wanted and what was found."""
         kind, word, column = self.tokens[self.position]
         found = "the end" if kind == "end" else f"{quoted(word)} at character {column}"
         hint = (
@@ -89,10 +93,12 @@ class _Parser:
         return InvalidInput(f"Expected {wanted} but found {found}.{hint}")
 
     def finish(self) -> None:
+        """Fail unless every token has been read."""
         if self.tokens[self.position][0] != "end":
             raise self.fault("an operator")
 
     def chain(self, level: int = 0) -> Node:
+        """Read operands joined by the operators of this level of precedence."""
         if level == len(_LEVELS):
             return self.signed()
         first, rest = self.chain(level + 1), []
@@ -101,6 +107,7 @@ class _Parser:
         return Chain(first, tuple(rest)) if rest else first
 
     def signed(self) -> Node:
+        """Read an operand, with any sign before it and any power after it."""
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise InvalidInput(f"The expression is nested more than {MAX_DEPTH} deep.")
@@ -114,6 +121,7 @@ class _Parser:
         return node
 
     def atom(self) -> Node:
+        """Read a number, a text, a name, a call or an expression in brackets."""
         if self.take("("):
             inner = self.chain()
             if not self.take(")"):
@@ -130,6 +138,7 @@ class _Parser:
         return self.call(word) if self.take("(") else Name(word.strip("`"))
 
     def call(self, function: str) -> Call:
+        """Read a function's arguments, from after its opening bracket."""
         arguments, keywords = [], []
         while True:
             argument = self.chain()
@@ -144,6 +153,7 @@ class _Parser:
 
 
 def parse(text: str) -> Node:
+    """Return the tree of an expression."""
     parser = _Parser(text)
     node = parser.chain()
     parser.finish()
@@ -151,7 +161,7 @@ def parse(text: str) -> Node:
 
 
 def parse_sides(text: str) -> tuple[Node | None, Node]:
-    """The two sides of a formula's tilde. The left one may be empty."""
+    """Return the two sides of a formula's tilde. The left one may be empty."""
     parser, left = _Parser(text), None
     if not parser.take("~"):
         left = parser.chain()
@@ -163,6 +173,7 @@ def parse_sides(text: str) -> tuple[Node | None, Node]:
 
 
 def children(node: Node) -> Iterator[Node]:
+    """Yield the nodes directly below this one."""
     match node:
         case Call(_, arguments, keywords):
             yield from arguments
@@ -188,14 +199,14 @@ def rewritten(node: Node, change: Callable[[Node], Node]) -> Node:
 
 
 def names(node: Node) -> list[str]:
-    """The names that a tree reads, once each, in order."""
+    """Return the names that a tree reads, once each, in order."""
     if isinstance(node, Name):
         return [node.name]
     return list(dict.fromkeys(name for child in children(node) for name in names(child)))
 
 
 def show(node: Node, nested: bool = False) -> str:
-    """Text that parses back to the same tree."""
+    """Return text that parses back to the same tree."""
     match node:
         case Number(value):
             return repr(value).removesuffix(".0").replace("inf", "1e999")

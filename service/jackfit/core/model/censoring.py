@@ -2,6 +2,9 @@
 
 Recorded bounds are closed, and a resolution widens each by half a step. Here they become the
 intervals (lower, upper] of the variable that the family models, open past the ends of its support.
+
+A row's likelihood is f(y) if it is exact, or P(lower < Y <= upper) if not, divided by the
+probability of its window of truncation. Values and bounds broadcast to (samples, rows).
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +22,20 @@ from jackfit.core.numerics.calculus import log_sum
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.special import log1mexp
 
+# These change answers.
 _OUT_OF_SIGHT = -1e5  # a window's log-probability, past which a ratio to it is all rounding
+_UPPER_SIDE = -0.3  # log P(Y <= upper), above which the upper tails are used
+_MOST_LOG_CANCELLATION = 40  # caps the log of a tail over its interval's probability
+_AGREEMENT = 1e-11  # the integral and the tails agree if their logs are this close
+_TAIL_ROUNDING = 1e-14  # plus this relative error of a tail, magnified by the cancellation
+_HOPELESS_CANCELLATION = 1e9  # past this ratio the integral is used, agreeing or not
+
+
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)
 
 
 def transformed(y: Array, transform: str | None) -> tuple[Array, Array | None]:
-    """The response that the family models, and the log of the Jacobian."""
+    """Return the response that the family models, and the log of the Jacobian."""
     match transform:
         case "log":
             return np.log(y), -np.log(y)
@@ -38,6 +49,7 @@ def transformed(y: Array, transform: str | None) -> tuple[Array, Array | None]:
 def modelled(
     recorded: Bounds, step: float | None, transform: str | None, support: Support
 ) -> Bounds:
+    """Return recorded bounds as intervals (lower, upper] of the modelled variable."""
     lower, upper, half = recorded.lower, recorded.upper, (step or 0) / 2
     if support.discrete and half > 0.5:
         lower, upper = np.ceil(lower - half) - 1, np.ceil(upper + half) - 1
@@ -60,7 +72,7 @@ def least_visible(data: Observations, transform: str | None) -> float | None:
 
 @dataclass(frozen=True)
 class Response:
-    """The response as one candidate sees it."""
+    """This is the response as one candidate sees it."""
 
     y: Array  # exact values, and for starts a value within each interval
     jacobian: Array | None
@@ -70,6 +82,7 @@ class Response:
 
 
 def response(data: Observations, transform: str | None, support: Support) -> Response:
+    """Return the response under a transform, for a family with this support."""
     y, jacobian = transformed(data.y, transform)
     step = data.resolution
     window = data.truncation and modelled(data.truncation, step, transform, support)
@@ -112,7 +125,7 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet]) -> Jet:
             terms = _overwritten(
                 terms,
                 inexact,
-                lambda ends, own: log_probability(family, ends[0], ends[1], own),
+                lambda ends, parameters: log_probability(family, ends[0], ends[1], parameters),
                 intervals,
                 at,
             )
@@ -127,14 +140,16 @@ def observed(family: Family, rows: Rows, at: Sequence[Jet]) -> Jet:
 
 
 def log_probability(family: Family, lower: Array, upper: Array, at: Sequence[Jet]) -> Jet:
-    """log P(lower < Y <= upper)."""
+    """Return log P(lower < Y <= upper)."""
     if isinstance(family, Mixture):
-        return family.mixed(at, lambda own: log_probability(family.base, lower, upper, own))
+        return family.mixed(
+            at, lambda parameters: log_probability(family.base, lower, upper, parameters)
+        )
     has_lower, has_upper = lower > -np.inf, upper < np.inf
     kinds: list[tuple[Mask, _Part]] = [
-        (has_lower & ~has_upper, lambda ends, own: family.tail(ends[0], own, True)),
-        (has_upper & ~has_lower, lambda ends, own: family.tail(ends[1], own, False)),
-        (has_lower & has_upper, lambda ends, own: _between(family, ends, own)),
+        (has_lower & ~has_upper, lambda ends, parameters: family.tail(ends[0], parameters, True)),
+        (has_upper & ~has_lower, lambda ends, parameters: family.tail(ends[1], parameters, False)),
+        (has_lower & has_upper, lambda ends, parameters: _between(family, ends, parameters)),
     ]
     terms = Jet(
         np.zeros(np.broadcast_shapes(lower.shape, upper.shape, *(p.value.shape for p in at)))
@@ -150,7 +165,7 @@ _Part = Callable[[Sequence[Array], Sequence[Jet]], Jet]
 def _overwritten(
     terms: Jet, cells: Mask, part: _Part, ends: Sequence[Array], at: Sequence[Jet]
 ) -> Jet:
-    """`terms`, with `part` computed for the marked cells alone."""
+    """Return `terms`, with `part` computed for the marked cells alone."""
     if not cells.any():
         return terms
     if cells.all():
@@ -160,13 +175,13 @@ def _overwritten(
     if cells.size == shape[-1] > 1:
         index: tuple[object, ...] = (..., np.flatnonzero(cells))
 
-        def cut(a: Array) -> Array:
-            return a if a.shape[-1] == 1 else a[index]  # type: ignore[index]
+        def cut(array: Array) -> Array:
+            return array if array.shape[-1] == 1 else array[index]  # type: ignore[index]
     else:
         index = np.nonzero(np.broadcast_to(cells, shape))
 
-        def cut(a: Array) -> Array:
-            return np.broadcast_to(a, shape)[index][None]
+        def cut(array: Array) -> Array:
+            return np.broadcast_to(array, shape)[index][None]
 
     return jet.assigned(
         terms, shape, index, part([cut(end) for end in ends], [p.map(cut) for p in at])
@@ -174,17 +189,19 @@ def _overwritten(
 
 
 def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet]) -> Jet:
-    """The difference of two tails, on the side where they are small.
+    """Return log P(lower < Y <= upper) from two tails, on the side where they are small.
 
     A narrow interval cancels there, so it is integrated instead, wherever the two ways agree.
     """
     values = [Jet(p.value) for p in at]
     below = family.tail(ends[1], values, False).value
-    upper_side = np.asarray(below > -0.3)
+    upper_side = np.asarray(below > _UPPER_SIDE)
 
     def difference(upper: bool) -> _Part:
-        def part(ends: Sequence[Array], own: Sequence[Jet]) -> Jet:
-            near, far = (family.tail(end, own, upper) for end in (ends if upper else ends[::-1]))
+        def part(ends: Sequence[Array], parameters: Sequence[Jet]) -> Jet:
+            near, far = (
+                family.tail(end, parameters, upper) for end in (ends if upper else ends[::-1])
+            )
             gap = far - near
             ratio = 1 / np.expm1(-gap.value)
             rest = gap.through(log1mexp(gap.value), -ratio, -ratio * (1 + ratio))
@@ -192,9 +209,11 @@ def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet]) -> Jet:
 
         return part
 
-    def by_tails(terms: Jet, cells: Mask, own: Sequence[Jet]) -> Jet:
+    def by_tails(terms: Jet, cells: Mask, parameters: Sequence[Jet]) -> Jet:
         for upper in (False, True):
-            terms = _overwritten(terms, cells & (upper_side == upper), difference(upper), ends, own)
+            terms = _overwritten(
+                terms, cells & (upper_side == upper), difference(upper), ends, parameters
+            )
         return terms
 
     everywhere, nothing = np.ones(below.shape, dtype=bool), Jet(np.zeros(below.shape))
@@ -205,7 +224,8 @@ def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet]) -> Jet:
     density = family.log_density(family.statistics(lower + half * (1 + nodes), ()), at)
     integral = log_sum(density + np.log(half * _WEIGHTS.reshape(nodes.shape)))
     tail = np.where(upper_side, np.logaddexp(integral.value, log1mexp(below)), below)
-    cancelled = np.exp(np.minimum(tail - integral.value, 40))
-    doubt = 1e-11 + 1e-14 * cancelled * (1 - tail)
+    cancelled = np.exp(np.minimum(tail - integral.value, _MOST_LOG_CANCELLATION))
+    doubt = _AGREEMENT + _TAIL_ROUNDING * cancelled * (1 - tail)
     agrees = np.abs(by_tails(nothing, everywhere, values).value - integral.value) < doubt
-    return by_tails(integral, ~(agrees | (cancelled > 1e9)) | np.isinf(integral.value), at)
+    prefer_integral = agrees | (cancelled > _HOPELESS_CANCELLATION)
+    return by_tails(integral, ~prefer_integral | np.isinf(integral.value), at)

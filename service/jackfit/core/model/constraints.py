@@ -1,4 +1,8 @@
-"""Where the coordinates may go: linear constraints, and the limits past which a path diverges."""
+"""Where the coordinates may go: linear constraints, and the limits past which a path diverges.
+
+The constraints are normals @ theta >= levels. The points theta are (problems, p), the normals are
+(constraints, p), and masks of touched or held constraints are (problems, constraints).
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +14,20 @@ import numpy as np
 from jackfit.core.model.predictors import LinearPredictor
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
-TOUCHING = 1e-12
+# These change answers.
+TOUCHING = 1e-12  # a point with no more slack than this is on its constraint
+_LEAST_RATE = TOUCHING / 10  # a step that nears a constraint by less runs along it
+_MAGNITUDE_ROWS = 256  # about this many rows give the response's magnitude
+_MAGNITUDE_QUANTILE = 0.85  # which is this quantile of their absolute values
+_LINKED_REACH = 1.5  # the longest first step of a caller's parameter that has predictors
+_WALL_APPROACH = 0.7  # the share of the way to an edge that one step may go
+_EDGE_MARGIN = 0.25  # over n: how near to its bound a shape is when the edge takes over
 
 
 @dataclass(frozen=True)
 class Constraints:
+    """These are a model's linear constraints, limits and longest first steps."""
+
     normals: Array  # (constraints, p): normals @ theta >= levels
     levels: Array
     approach: Array  # how much of the way to each one step may go; under 1, it is never reached
@@ -25,9 +38,11 @@ class Constraints:
     _faces: dict[bytes, Array] = field(default_factory=dict)
 
     def slack(self, theta: Array) -> Array:
+        """Return how far each point is inside each constraint."""
         return theta @ self.normals.T - self.levels
 
     def touching(self, theta: Array) -> Mask:
+        """Return a mask of the constraints that each point touches or crosses."""
         return self.slack(theta) <= TOUCHING
 
     def inside(self, theta: Array, margin: float) -> Array:
@@ -42,7 +57,7 @@ class Constraints:
         return np.asarray(past.any(axis=1))
 
     def duals(self, held: Mask) -> Array:
-        """(problems, p, constraints): the pseudo-inverse of each problem's held normals."""
+        """Return (problems, p, constraints): the pseudo-inverse of each one's held normals."""
         if len(self.levels) == 1:
             return np.asarray(held[:, None, :] * (self.normals.T / np.square(self.normals).sum()))
         duals = []
@@ -54,38 +69,44 @@ class Constraints:
         return np.array(duals)
 
     def binding(self, touching: Mask, gradient: Array) -> Mask:
-        """The constraints that the gradient presses on."""
+        """Return the constraints that the gradient presses on."""
         pressing: Mask = (gradient[:, None] @ self.duals(touching))[:, 0] < 0
         return touching & pressing
 
     def projector(self, held: Mask) -> Array:
-        """(problems, p, p): onto the directions that leave the held constraints as they are."""
+        """Return (problems, p, p): the projection onto directions along the held constraints."""
         return np.eye(self.normals.shape[1]) - self.duals(held) @ self.normals
 
     def room(self, slack: Array, step: Array) -> Array:
-        """The share of each step that can be taken."""
+        """Return the share of each step that can be taken."""
         rate = step @ self.normals.T
         slack = self.approach * np.maximum(slack, 0)
-        share: Array = np.minimum.reduce(slack / -rate, -1, initial=1, where=rate < -TOUCHING / 10)
+        share: Array = np.minimum.reduce(slack / -rate, -1, initial=1, where=rate < -_LEAST_RATE)
         return share
 
     def snapped(self, theta: Array) -> Array:
-        """The nearest point on the constraints that these touch or cross."""
+        """Return the nearest point on the constraints that these touch or cross."""
         if not len(self.levels) or not (touching := self.touching(theta)).any():
             return theta
         return theta - (self.duals(touching) @ self.slack(theta)[..., None])[..., 0]
 
     def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Constraints":
-        """For a mixture. `spreads` has the power of each coordinate that the spread goes as."""
+        """Return the constraints of a mixture of `count` components.
+
+        `spreads` has the power of each coordinate that the spread goes as. No component's spread
+        may be below `ratio` times another's.
+        """
         size, odds = self.normals.shape[1], count - 1
         normals = list(np.pad(np.kron(np.eye(count), self.normals), ((0, 0), (0, odds))))
         levels, axes = list(np.tile(self.levels, count)), np.eye(count * size + odds)
-        for (k, power), (a, b) in product(spreads.items(), permutations(range(count), 2)):
-            normals.append(power * (axes[a * size + k] - axes[b * size + k]))
+        for (k, power), (first, second) in product(spreads.items(), permutations(range(count), 2)):
+            normals.append(power * (axes[first * size + k] - axes[second * size + k]))
             levels.append(np.log(ratio))
 
-        def widened(own: Array, value: float) -> Array:
-            return np.hstack([np.tile(own, count), np.full((len(own), odds), value)])
+        def widened(of_component: Array, value: float) -> Array:
+            return np.hstack(
+                [np.tile(of_component, count), np.full((len(of_component), odds), value)]
+            )
 
         return Constraints(
             np.array(normals).reshape(len(levels), len(axes)),
@@ -105,23 +126,28 @@ def constraints_of(
     walls: Collection[float | None],
     unitless: bool,
 ) -> Constraints:
-    """At `walls` an edge takes over. `unitless` describes the first parameter."""
+    """Return the constraints and limits on the coordinates of these predictors.
+
+    At the bounds in `walls` an edge takes over. `unitless` describes the first parameter.
+    """
     size = predictors[-1].span.stop if predictors else 0
     shape, in_units = (len(y), size), np.zeros(size, dtype=bool)
     lower, upper, reach = np.full(shape, -np.inf), np.full(shape, np.inf), np.empty(shape)
     # A high quantile: rounding in a regression follows the large values, but not one outlier.
-    sizes = np.sort(np.abs(y[:, :: max(y.shape[1] // 256, 1)]))
-    magnitude = sizes[:, int(0.85 * (sizes.shape[1] - 1))]
+    sizes = np.sort(np.abs(y[:, :: max(y.shape[1] // _MAGNITUDE_ROWS, 1)]))
+    magnitude = sizes[:, int(_MAGNITUDE_QUANTILE * (sizes.shape[1] - 1))]
     if not magnitude.all():
         magnitude = np.where(magnitude > 0, magnitude, np.where(y.any(-1), np.abs(y).max(-1), 1))
     normals, levels, approach = [], [], []
     for predictor in predictors:
         parameter, k = predictor.parameter, predictor.span.start
-        own = parameter.start is not None and predictor.terms is None  # on the caller's own scale
-        scaleless = own or np.isinf(parameter.reach)
+        on_callers_scale = parameter.start is not None and predictor.terms is None
+        scaleless = on_callers_scale or np.isinf(parameter.reach)
         in_units[predictor.span] = scaleless or (predictor.leading and not unitless)
-        reach[:, predictor.span] = parameter.reach if own or parameter.start is None else 1.5
-        if predictor.leading and not unitless and not own:
+        reach[:, predictor.span] = (
+            parameter.reach if on_callers_scale or parameter.start is None else _LINKED_REACH
+        )
+        if predictor.leading and not unitless and not on_callers_scale:
             reach[:, predictor.span] = np.inf
         if predictor.terms is not None:
             continue
@@ -131,9 +157,9 @@ def constraints_of(
             if isfinite(bound):
                 normals.append(sign * np.eye(size)[k])
                 levels.append(sign * bound)
-                approach.append(0.7 if bound in walls else 1.0)
+                approach.append(_WALL_APPROACH if bound in walls else 1.0)
                 if bound in walls:  # no maximum this near to an edge is higher than the edge
-                    limit[:, k] = bound + sign * 0.25 / n
+                    limit[:, k] = bound + sign * _EDGE_MARGIN / n
     constraints = np.array(normals).reshape(len(levels), size)
     return Constraints(
         constraints, np.array(levels), np.array(approach), lower, upper, reach, in_units

@@ -13,11 +13,20 @@ from jackfit.core.selection.criteria import CRITERIA, winners
 from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import Note, listed, quoted
 
-_FEW_GROUPS = 15
+# These change answers.
+_FEW_GROUPS = 15  # fewer groups than this earn a note
 _DECISIVE = 6  # in 2 d_i, between two candidates
+_CLOSE_DELTA = 2  # a delta below this is always a close call
+_CLEAR_DELTA = 10  # a delta from this on never is
+_CLOSE_ERRORS = 2  # between them, it is close if within this many standard errors
+_ORDER_DECIMALS = 6  # deltas that agree to this many decimals are tied in the order
+
+# These change only speed.
+_BLOCK_CELLS = 4 * BLOCK  # candidates times units that are compared at once
 
 
 def name_ranks(names: list[str]) -> Array:
+    """Return each name's place in sorted order, which breaks ties."""
     ranks = np.empty(len(names))
     ranks[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
     return ranks
@@ -25,7 +34,7 @@ def name_ranks(names: list[str]) -> Array:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Tables are (candidates, criteria), with NaN where a candidate has no score."""
+    """A comparison holds tables of (candidates, criteria), with NaN for a missing score."""
 
     outcomes: list[ScoredModel]
     data: Observations
@@ -45,7 +54,7 @@ class Comparison:
         return name_ranks([o.candidate.name for o in self.outcomes])
 
     def best(self, totals: Array, sizes: Array | None = None) -> Indices:
-        """The winner of each column, or -1."""
+        """Return the winner of each column, or -1."""
         if not self.outcomes:
             return np.full(totals.shape[1], -1)
         return winners(totals, self.sizes[:, None] if sizes is None else sizes, self.ranks[:, None])
@@ -56,6 +65,7 @@ class Comparison:
 
     @property
     def chosen_by(self) -> int:
+        """Return the column of the criterion that makes the choice."""
         return self.criteria.index(self.select_by)
 
     @property
@@ -65,18 +75,20 @@ class Comparison:
 
     @cached_property
     def deltas(self) -> Array:
+        """Return how far each score is above the winner's."""
         if not self.outcomes:
             return self.totals
         return np.maximum(self.totals - self.totals[self.winners, np.arange(len(self.criteria))], 0)
 
     @cached_property
     def weights(self) -> Array:
+        """Return exp(-delta / 2), scaled to sum to 1 for each criterion."""
         relative = np.exp(-self.deltas / 2)
         return np.asarray(relative / np.nansum(relative, axis=0))
 
     @cached_property
     def delta_errors(self) -> Array:
-        """From the paired contributions of the units."""
+        """Return each delta's standard error, from the paired contributions of the units."""
         errors, frequencies = np.full(self.totals.shape, np.nan), self.data.frequencies
         pairs: dict[tuple[str, int], list[int]] = {}
         for k, (name, winner) in enumerate(zip(self.criteria, self.winners.tolist(), strict=True)):
@@ -84,7 +96,7 @@ class Comparison:
                 pairs.setdefault((CRITERIA[name].contributions.__name__, winner), []).append(k)
         total = frequencies.sum()
         for (key, winner), columns in pairs.items():
-            for part in blocks(len(errors), 4 * BLOCK // len(frequencies)):
+            for part in blocks(len(errors), _BLOCK_CELLS // len(frequencies)):
                 apart = np.array([outcome.contributions[key] for outcome in self.outcomes[part]])
                 apart -= self.outcomes[winner].contributions[key]
                 apart -= (apart @ frequencies / total)[:, None]
@@ -94,12 +106,14 @@ class Comparison:
 
     @cached_property
     def close_calls(self) -> list[int]:
+        """Return the candidates that the winner does not clearly beat, best first."""
         delta, error = self.deltas[:, self.chosen_by], self.delta_errors[:, self.chosen_by]
-        close = ((delta < 2) | ((delta < 10) & (delta < 2 * error))).tolist()
+        within_noise = (delta < _CLEAR_DELTA) & (delta < _CLOSE_ERRORS * error)
+        close = ((delta < _CLOSE_DELTA) | within_noise).tolist()
         return [k for k in self.order[1:] if close[k]]
 
     def term_weights(self) -> dict[str, float]:
-        """Each term's share of the weight, the highest first."""
+        """Return each term's share of the weight, the highest first."""
         sums: dict[str, float] = {}
         for outcome, weight in zip(
             self.outcomes, np.nan_to_num(self.weights[:, self.chosen_by]).tolist(), strict=True
@@ -110,8 +124,8 @@ class Comparison:
 
     @cached_property
     def order(self) -> list[int]:
-        """Best first, and those without a score last."""
-        deltas = np.round(self.deltas[:, self.chosen_by], 6)
+        """Return the candidates' indices, best first and those without a score last."""
+        deltas = np.round(self.deltas[:, self.chosen_by], _ORDER_DECIMALS)
         later = np.arange(len(deltas)) != self.winners[self.chosen_by]
         order: list[int] = np.lexsort((self.ranks, self.sizes, deltas, later)).tolist()
         return order
@@ -165,6 +179,7 @@ class Comparison:
             yield from self._one_row_decides(winner)
 
     def _one_row_decides(self, winner: ScoredModel) -> Iterator[Note]:
+        """Yield a note if the winner changes without one influential unit."""
         criterion, deltas = CRITERIA[self.select_by], self.deltas[:, self.chosen_by]
         key = criterion.contributions.__name__
         suspects: dict[int, None] = {}
