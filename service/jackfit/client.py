@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,7 +15,7 @@ import orjson
 from pydantic import ValidationError
 
 from jackfit.errors import JackfitError
-from jackfit.frames import as_table, declared_levels, plain
+from jackfit.frames import as_fields, as_table, plain
 from jackfit.schemas.answers import Selection
 from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo
 from jackfit.schemas.datasets import Dataset, Datasets
@@ -78,7 +79,8 @@ class Client:
         The other fields are those of POST /v1/selections.
         """
         with self._selection(data, models, fields) as body:
-            return Selection.model_validate_json(self._send("POST", "selections", content=body))
+            answer = Selection.model_validate_json(self._send("POST", "selections", content=body))
+        return answer.reported_by(partial(self.report, data, models, **fields))
 
     def report(self, data: Any, models: Any = None, **fields: Any) -> str:
         """The same selection as one HTML page."""
@@ -113,7 +115,8 @@ class Client:
         **fields: Any,
     ) -> Simulation:
         job = self.wait(self.start_simulation(study, **fields), progress)
-        return Simulation.model_validate_json(self.download(job))
+        answer = Simulation.model_validate_json(self.download(job))
+        return answer.reported_by(lambda: self.download(job, "html").decode())
 
     def wait(self, job: Job | str, progress: Progress = False) -> Job:
         """Until the job has succeeded. A server that restarts meanwhile is waited for."""
@@ -145,9 +148,9 @@ class Client:
     def result(self, job: Job | str, progress: Progress = False) -> Selection | Simulation:
         """Waits for it."""
         job = self.wait(job, progress)
-        return (Selection if job.kind == "selection" else Simulation).model_validate_json(
-            self.download(job)
-        )
+        kind = Selection if job.kind == "selection" else Simulation
+        answer = kind.model_validate_json(self.download(job))
+        return answer.reported_by(lambda: self.download(job, "html").decode())
 
     def download(self, job: Job | str, form: Literal["json", "html", "csv"] = "json") -> bytes:
         return self._send("GET", f"jobs/{_segment(job)}/result", headers={"Accept": _ACCEPT[form]})
@@ -201,8 +204,7 @@ class Client:
 
     @contextmanager
     def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[BytesIO]:
-        if (predict := fields.get("predict")) and predict.get("data") is not None:
-            fields = {**fields, "predict": {**predict, "data": as_table(predict["data"])}}
+        fields = as_fields(fields, None if isinstance(data, Dataset) else data)
         if isinstance(data, str | os.PathLike):
             dataset = self.upload(data)
             try:
@@ -211,8 +213,6 @@ class Client:
                 with suppress(JackfitError):
                     self.delete_dataset(dataset)
             return
-        if not isinstance(data, Dataset) and (levels := declared_levels(data)):
-            fields = {**fields, "levels": levels | (fields.get("levels") or {})}
         source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": as_table(data)}
         yield _json({**source, "models": models, **fields})
 

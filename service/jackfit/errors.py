@@ -20,6 +20,11 @@ class InvalidInput(JackfitError):
         super().__init__(detail)
         self.faults = [(pointer, detail), *more]
 
+    def __str__(self) -> str:
+        return " ".join(
+            f"{detail} (at {place})" if place else detail for place, detail in self.faults
+        )
+
 
 class Unfittable(JackfitError):
     """One candidate cannot be fitted to these data. The request goes on without it."""

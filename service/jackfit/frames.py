@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
+import orjson
+
 _PLAIN_CELLS = {float, str, bool, type(None)}
 _EXACT = 2**53  # the largest of the whole numbers that a float holds exactly
 
@@ -19,18 +21,45 @@ def _columns(data: Any) -> Any:
     return {name: data[name] for name in names}
 
 
-def as_table(data: Any) -> Any:
-    """Return columns, rows or a bare list, of cells that JSON can hold."""
+def as_fields(fields: Mapping[str, Any], data: Any = None) -> dict[str, Any]:
+    """Return a request's fields as plain values, with any levels that its data declare."""
+    request = dict(fields)
+    if (predict := request.get("predict")) and predict.get("data") is not None:
+        request["predict"] = {**predict, "data": as_table(predict["data"])}
+    if levels := _declared_levels(data):
+        request["levels"] = levels | (request.get("levels") or {})
+    plain_request: dict[str, Any] = orjson.loads(orjson.dumps(request, default=plain))
+    return plain_request
+
+
+def as_table(data: Any, keep_arrays: bool = False) -> Any:
+    """Return columns, rows or a bare list, of cells that JSON can hold.
+
+    With `keep_arrays`, a column of plain numbers becomes an array of floats instead.
+    """
+    read = _array_or_cells if keep_arrays else _cells
     if isinstance(data := _columns(data), Mapping):
-        return {str(name): _cells(values) for name, values in data.items()}
-    cells = _cells(data[:, 0] if getattr(data, "shape", ())[1:] == (1,) else data)
+        return {str(name): read(values) for name, values in data.items()}
+    cells = read(data[:, 0] if getattr(data, "shape", ())[1:] == (1,) else data)
     if isinstance(cells, list) and cells and isinstance(cells[0], Mapping):
         return [as_table(row) for row in cells]
     name = getattr(data, "name", None)
-    return {name: cells} if isinstance(name, str) and name else cells
+    if isinstance(name, str) and name:
+        return {name: cells}
+    return {"y": cells} if hasattr(cells, "dtype") else cells
 
 
-def declared_levels(data: Any) -> dict[str, list[str]]:
+def _array_or_cells(values: Any) -> Any:
+    array = values.to_numpy() if hasattr(values, "to_numpy") else values
+    if getattr(array, "ndim", 0) == 1 and array.dtype.kind in "biuf" and not hasattr(array, "mask"):
+        numbers = array.astype(float)
+        if not (abs(numbers) >= _EXACT).any():
+            return numbers
+    # The round trip gives dates, durations and NaN the form that they have through a server.
+    return orjson.loads(orjson.dumps(_cells(values), default=plain))
+
+
+def _declared_levels(data: Any) -> dict[str, list[str]]:
     """Return the order of words that a frame's categorical columns declare."""
     levels = {}
     for name, values in columns.items() if isinstance(columns := _columns(data), Mapping) else ():

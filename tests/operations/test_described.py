@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from jackfit.frames import as_table, declared_levels
+from jackfit.frames import as_fields, as_table
 from tests.support import codes, column, fit, messages, refusal, select
 
 RNG = np.random.default_rng(5)
@@ -99,6 +99,10 @@ def test_levels_choose_the_baseline_and_similar_ones_are_named(rng):
     assert "Did you mean 'mid'" in refusal(data, formula="y ~ dose", levels={"dose": "midd"})[1]
     blood = {"dose": ["A+", "A-", "1.5 mg", "15 mg"] * 3, "y": data["y"]}
     assert "similar_levels" not in codes(select(blood, "normal", formula="y ~ dose"))
+
+
+def declared_levels(frame):
+    return as_fields({}, frame)["levels"]
 
 
 def test_frames_declare_their_levels_and_every_cell_can_be_sent():

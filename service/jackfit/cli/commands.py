@@ -125,9 +125,7 @@ def _select(arguments: Namespace) -> int:
 
     settings = read_settings()
     table = FileTable(content, validated(ReadOptions, options), settings.limits())
-    plan = requests.plan(
-        json.dumps({"dataset": "file", **request}).encode(), settings.limits(), dataset=table
-    )
+    plan = requests.planned({"dataset": "file", **request}, settings.limits(), dataset=table)
     _warn(contents(table))
     return _here(arguments, plan, settings)
 
@@ -155,9 +153,7 @@ def _simulate(arguments: Namespace) -> int:
     from jackfit.operations import requests
 
     settings = read_settings()
-    plan = requests.plan(
-        json.dumps(request).encode(), settings.limits(), "simulation", secrets.randbits(28)
-    )
+    plan = requests.planned(request, settings.limits(), "simulation", secrets.randbits(28))
     return _here(arguments, plan, settings)
 
 
@@ -219,10 +215,10 @@ def _from_job(arguments: Namespace, client: "Client", job: Job | str) -> int:
 
 
 def _here(arguments: Namespace, plan: "Plan", settings: Settings) -> int:
-    from jackfit.cli.local import carry_out
+    from jackfit.local import carry_out
     from jackfit.report.documents import rendered
 
-    answer, figures = carry_out(plan, bool(arguments.report), settings)
+    answer, figures = carry_out(plan, bool(arguments.report), settings.workers, progress=True)
     return _print(arguments, answer, partial(rendered, answer, figures, "html"))
 
 

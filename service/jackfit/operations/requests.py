@@ -19,7 +19,6 @@ from jackfit.tables.columns import Table
 from jackfit.tables.inline import InlineTable
 
 
-@np.errstate(all="ignore")
 def plan(
     body: bytes,
     limits: Limits,
@@ -27,10 +26,22 @@ def plan(
     spare_seed: int = 0,
     dataset: Table | None = None,
 ) -> Plan:
-    """`spare_seed` is for a simulation without one, and `dataset` is the one that is named."""
+    """Plan the request in a body of JSON."""
+    return planned(parse_json(body), limits, kind, spare_seed, dataset)
+
+
+@np.errstate(all="ignore")
+def planned(
+    content: object,
+    limits: Limits,
+    kind: Kind = "selection",
+    spare_seed: int = 0,
+    dataset: Table | None = None,
+) -> Plan:
+    """Plan a request. `spare_seed` is for a simulation without one; `dataset` is the one named."""
     if kind == "simulation":
-        return simulate.plan(validated(SimulationRequest, parse_json(body)), limits, spare_seed)
-    request = validated(SelectionRequest, parse_json(body))
+        return simulate.plan(validated(SimulationRequest, content), limits, spare_seed)
+    request = validated(SelectionRequest, content)
     if (request.data is None) == (request.dataset is None):
         raise InvalidInput("Give either data or dataset.", "/data")
     if request.dataset and dataset is None:

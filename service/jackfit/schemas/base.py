@@ -1,12 +1,14 @@
 """What all requests share: no unknown fields, and faults that point at their place."""
 
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, TypeVar, get_args
+from collections.abc import Callable, Iterable, Iterator
+from html import escape
+from importlib import import_module
+from typing import Annotated, Any, Self, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
-from jackfit.errors import InvalidInput, unknown
-from jackfit.schemas.tabular import notebook_html
+from jackfit.errors import InvalidInput, JackfitError, unknown
+from jackfit.schemas.tabular import full_table, notebook_html
 
 
 class Request(BaseModel):
@@ -25,11 +27,49 @@ def one_or_many(item: Any) -> BeforeValidator:
     )
 
 
+class Page(str):
+    """A self-contained HTML document, which a notebook shows in a frame."""
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 900px; border: 0"
+        return f'<iframe sandbox style="{style}" srcdoc="{escape(self)}"></iframe>'
+
+
+class _Source:
+    """Where an answer's report comes from. It is no part of the answer's value, nor of a copy."""
+
+    def __init__(self, make: Callable[[], str] | None = None):
+        self.make = make
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Source)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Source, ()
+
+
 class Displayed(Answer):
     """An answer that a notebook shows as a table."""
 
+    _source: _Source = PrivateAttr(default_factory=_Source)
+
     def _repr_html_(self) -> str:
         return notebook_html(self.model_dump())
+
+    def to_frame(self) -> Any:
+        """Return the main table as a pandas frame."""
+        table = full_table(self.model_dump())
+        return import_module("pandas").DataFrame(table.rows, columns=table.header)
+
+    def report(self) -> Page:
+        """Return the full report, with its plots. A selection is run again to draw them."""
+        if self._source.make is None:
+            raise JackfitError("Only an answer fresh from a client or the library has a report.")
+        return Page(self._source.make())
+
+    def reported_by(self, make: Callable[[], str]) -> Self:
+        self._source = _Source(make)
+        return self
 
 
 Word = Annotated[str, Field(min_length=1, max_length=500)]

@@ -46,6 +46,12 @@ def problem(error: Exception) -> Problem:
     return Problem(
         title=HTTPStatus(status).phrase,
         status=status,
-        detail="An internal error, which the server has logged." if status == 500 else str(error),
+        detail="An internal error, which the server has logged."
+        if status == 500
+        else _detail(error),
         errors=[Fault(pointer=place, detail=detail) for place, detail in faults] or None,
     )
+
+
+def _detail(error: BaseException) -> str:
+    return error.faults[0][1] if isinstance(error, errors.InvalidInput) else str(error)

@@ -1,4 +1,4 @@
-"""Data given as JSON: columns, a list of row objects, or a bare list."""
+"""Data given in a request: columns, a list of row objects, or a bare list."""
 
 import struct
 from contextlib import suppress
@@ -19,10 +19,12 @@ class InlineTable(Table):
     ):
         self._place, self._dates = place, dates
         self._rows: list[dict[str, object]] = []
-        self._columns: dict[str, list[object]] = {}
+        self._columns: dict[str, Any] = {}
         self._bare = isinstance(data, list) and not (data and isinstance(data[0], dict))
         if isinstance(data, dict):
-            self._columns = {k: v if isinstance(v, list) else [v] for k, v in data.items()}
+            self._columns = {
+                k: v if isinstance(v, list | np.ndarray) else [v] for k, v in data.items()
+            }
         elif not isinstance(data, list):
             raise InvalidInput("Expected columns, a list of rows, or a list of numbers.", place)
         elif self._bare:
@@ -53,7 +55,9 @@ class InlineTable(Table):
         return self._place + pointer(path)
 
     def column(self, name: str) -> TypedColumn:
-        cells: list[Any] = [row.get(name) for row in self._rows] or self._columns[name]
+        cells: Any = [row.get(name) for row in self._rows] or self._columns[name]
+        if isinstance(cells, np.ndarray):  # from the library, of numbers that floats hold exactly
+            return TypedColumn(cells)
         numbers = None
         with suppress(struct.error):  # twice as fast as numpy, and it takes no text
             numbers = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))

@@ -69,10 +69,6 @@ def _prepare(setup: Setup) -> None:
         with suppress(AttributeError, OSError):  # on Linux, yield the core to a request at once
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     gc.set_threshold(100_000)  # parsing makes many lists and no cycles
-    import numpy as np
-
-    # Overflow and NaN are how a trial step says that it went too far.
-    np.seterr(all="ignore")
 
 
 def _end_with(parent: int) -> None:

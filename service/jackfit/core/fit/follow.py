@@ -1,8 +1,9 @@
 """The maximum of reweighted data that continues the fit's own: one driver for every refit.
 
 A deletion or a resample is where a climb from the fit ends. It stops on a boundary if it runs into
-one, and leaves a boundary if the data no longer hold it there. It never jumps to a rival maximum:
-the higher of two maxima is not a smooth statistic, so its jackknife would be wild.
+one, and leaves a boundary if the data no longer hold it there. It does not look for a rival maximum:
+the higher of two maxima is not a smooth statistic, so its jackknife would be wild. Fresh starts are
+used only where no climb from the fit can tell: on a plateau, at infinity, or when it gets stuck.
 """
 
 import numpy as np
@@ -72,8 +73,9 @@ def _from_edge(model: Model, problems: Problems, fits: Maxima) -> Maxima:
         # The rows that hold a wall are those without which the estimate moves most.
         shift = np.where(maxima.found[:, None], maxima.theta - fits.theta, np.inf)
         distance = (np.abs(shift) / (np.nanmedian(np.abs(shift), axis=0) + 1e-12)).max(axis=1)
-        count = _MOST_INFLUENTIAL * model.samples + np.count_nonzero(~maxima.found)
-        leaving = np.sort(np.argsort(-distance)[:count])
+        order = np.lexsort([-distance, problems.sample])
+        rank = leaving - np.searchsorted(problems.sample[order], problems.sample[order])
+        leaving = np.union1d(order[rank < _MOST_INFLUENTIAL], np.flatnonzero(~maxima.found))
     on_edge = fits[leaving]
     on_edge.theta[maxima.found[leaving]] = maxima.theta[leaving[maxima.found[leaving]]]
     start = beside_edges(model, problems[leaving], on_edge)

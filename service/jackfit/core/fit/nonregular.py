@@ -1,8 +1,11 @@
 """Maxima on an edge: at a kink, or with a row against an end of the support (a wall).
 
-Newton's method does not apply there. Each of a model's edges is a likelihood of its index, such as the
+Newton's method does not apply there. Each of a model's edges is a separate likelihood, such as the
 GEV at shape -1, and is maximised by the quickest route that applies: a closed form, the simplex
 method, or the barrier method. A maximum's *regime* says which edge it lies on, if any.
+
+A maximum on a linear constraint, such as a t at an infinite df, is on a boundary too, but it is
+regular: the likelihood is smooth there, and Newton's method runs along the constraint.
 """
 
 from collections.abc import Iterator

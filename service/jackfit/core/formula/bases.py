@@ -187,5 +187,5 @@ def _knots(node: Node) -> tuple[float, ...]:
 def width(variable: Node) -> int:
     if not isinstance(variable, Call) or variable.function not in BASES:
         return 1
-    own = options(variable)
-    return own.df or len(own.knots) + (1 if variable.function == "ns" else own.degree)
+    given = options(variable)
+    return given.df or len(given.knots) + (1 if variable.function == "ns" else given.degree)

@@ -74,13 +74,13 @@ class Distribution:
         if self.family.support.discrete:
             return self.exceedance(raw - 1) - self.exceedance(raw)
         y, jacobian = censoring.transformed(raw, self.transform)
-        own, (low, high) = y - self.origin, self.window or _OPEN
+        modelled, (low, high) = y - self.origin, self.window or _OPEN
         value = self.family.log_density(
-            self.family.statistics(own, ()), [Jet(v) for v in self.at]
+            self.family.statistics(modelled, ()), [Jet(v) for v in self.at]
         ).value
         value = value + (0 if jacobian is None else jacobian) - self._mass(low, high)
         return np.where(
-            self.family.support.excludes(y) | (own < low) | (own > high),
+            self.family.support.excludes(y) | (modelled < low) | (modelled > high),
             0,
             np.nan_to_num(np.exp(value)),
         )
@@ -93,16 +93,16 @@ class Distribution:
         )
         support = self.family.support
         if (inside > 1e-5).all() and not support.discrete:
-            own = np.clip(self.family.quantile(below + share * inside, self.at), *self.window)
+            modelled = np.clip(self.family.quantile(below + share * inside, self.at), *self.window)
         else:
             level = np.log(share) - 1e-13
-            own = least_reaching(
+            modelled = least_reaching(
                 lambda y: self.log_share(y, False) >= level,
                 support.lower,
                 support.upper,
                 support.discrete,
             )
-        return _UNDO[self.transform](own + self.origin)
+        return _UNDO[self.transform](modelled + self.origin)
 
     def smooth_quantile(self, share: Array) -> Array:
         """Return the quantile, and for a count its interpolation between whole numbers.

@@ -52,8 +52,8 @@ def estimates(fitted: Fitted) -> list[list[Estimate]]:
     for predictor in model.predictors:
         if (parameter := predictor.parameter) is not WEIGHT:
             rows = zip(found, *(numbers.tolist() for numbers in report.of(predictor)), strict=True)
-            for k, (own, *columns) in enumerate(rows):
-                own += map(
+            for k, (listed, *columns) in enumerate(rows):
+                listed += map(
                     partial(Estimate, parameter.name),
                     predictor.terms_of(k),
                     repeat(parameter.component),
@@ -169,13 +169,13 @@ class _Report:
 
     def _function(self, span: slice, function: Callable[[list[Jet]], Jet]) -> _Numbers:
         places = range(span.start, span.stop)
-        own = function([Jet.variable(self.theta[:, k, None], k) for k in places])
+        quantity = function([Jet.variable(self.theta[:, k, None], k) for k in places])
         mapping = np.empty((len(self.theta), 1, len(places)))
         for k in places:
-            mapping[..., k - span.start] = own.gradient[k]
+            mapping[..., k - span.start] = quantity.gradient[k]
         deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
         jackknife = np.sqrt(jackknife_covariance(deleted, self.fitted.model.frequencies)[:, 0])
-        return self._with_errors(own.value, span, mapping, jackknife)
+        return self._with_errors(quantity.value, span, mapping, jackknife)
 
     def _with_errors(
         self, values: Array, span: slice, mapping: Array, jackknife: Array

@@ -5,7 +5,9 @@ nowhere. But a score is a sum, which a sample drawn in proportion to the bounds 
 
 Each drawn unit is solved on the likelihood itself, and gives the ratio of its true error to its
 bound. The mean ratio, times each unit's bound, corrects every unit. What remains is the sampling
-error of that mean. `bound` is (units,), and 0 for a unit that is already exact.
+error of that mean. The draws are systematic, evenly spaced along the sorted bounds, so the standard
+error of independent draws errs on the safe side. Only the sums are corrected, not each t_-i.
+`bound` is (units,), and 0 for a unit that is already exact.
 """
 
 from math import ceil, sqrt

@@ -34,6 +34,7 @@ _MULTIPLIER_KEPT = 0.3  # the share of an active constraint's multiplier that it
 # These change only speed.
 _SMALL = 16_000  # units times rows, below which refitting everything is as quick
 _WIDE = 25  # parameters, from which an audit can be the cheapest way to the tolerance
+_FREE_REFITS = 6
 _REFIT = 1.5  # the cost of one, in passes over the rows
 
 
@@ -87,10 +88,11 @@ def by_polynomial(
         if not unsettled.any():
             return None
 
-        # How many of the worst would have to go. The bounds fall as they do, so expect half.
+        # How many of the worst would have to go. The bounds fall as they do, so expect half;
+        # and since a round of refits has a fixed cost, the first few are as good as free.
         accumulated = np.sort(np.nan_to_num(bounds[unsettled], nan=np.inf)).cumsum(axis=1)
         needed = int((accumulated > tolerance).sum(axis=1).max())
-        higher = _next_order(model, order, needed / 2 - 6)
+        higher = _next_order(model, order, needed / 2 - _FREE_REFITS)
         if auditable:
             cost_otherwise = passes(model, higher) if higher else _REFIT * needed
             if audit(model, local, bounds[0], out, tolerance, cost_otherwise / 2):

@@ -84,7 +84,7 @@ def principal_axes(model: Likelihood, hessian: Array, active: Mask) -> tuple[Arr
         free = model.constraints.projector(active)
         information = free @ information @ free + n * (np.eye(size) - free)
     # A log or a logit has a scale of its own, on which flat means something. A location has none,
-    # so it is measured in units of what one row tells about it.
+    # so it is measured against what one row tells about it. That measure is its yardstick.
     firsts = [span.start for span in model.spans]
     widths = np.array([span.stop - span.start for span in model.spans], dtype=np.intp)
     diagonal = np.abs(information.reshape(len(hessian), -1)[:, :: size + 1])
@@ -92,9 +92,9 @@ def principal_axes(model: Likelihood, hessian: Array, active: Mask) -> tuple[Arr
     yardstick = np.where(model.constraints.in_units, per_row, np.maximum(per_row / _SHARP, 1))
     if isinstance(model, Model):
         yardstick[:, : model.curve_size] *= _CURVE_FLAT / _FLAT
-    unit = np.where(yardstick > 0, yardstick, 1) ** -0.5
-    values, vectors = np.linalg.eigh(information * unit[:, :, None] * unit[:, None, :])
-    vectors = vectors * unit[:, :, None]
+    scale = np.where(yardstick > 0, yardstick, 1) ** -0.5
+    values, vectors = np.linalg.eigh(information * scale[:, :, None] * scale[:, None, :])
+    vectors = vectors * scale[:, :, None]
     is_flat = (values < np.maximum(_FLAT, _ROUNDING * values[:, -1:]))[:, None]
     axes = np.where(is_flat, 0, vectors / np.sqrt(values)[:, None])
     return axes if free is None else free @ axes, vectors * is_flat

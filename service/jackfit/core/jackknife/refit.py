@@ -73,7 +73,7 @@ def _sharpen_gains(
     goes from 1 to 0. That loss starts at 0 with the slope |s_i|^2, and its end is known, so the
     quadratic through them integrates to loss / 3 + |s_i|^2 / 6. Use that where the two ways agree.
     """
-    if model.n == model.cost:  # no row has copies
+    if (model.frequencies <= 1).all():
         return
     loss = local.pointwise[samples, units] - out.held_out[samples, units]
     integral = loss / 3 + local.squared_score[samples, units] / 6

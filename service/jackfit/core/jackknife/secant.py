@@ -73,7 +73,8 @@ def solve(
             at, index = _Point(*(part.take(going, axis=-1) for part in at)), index[going]
             at, table[..., index] = _step(model, local, surface, at, numbers[index])
             z[..., index - block.start] = at.z
-        found.gain[:, block] += local.pointwise[:, units]  # so far F_i(z), and F_i(0) = -l_i(t)
+        # The steps gave F_i(z). The gain is F_i(z) - F_i(0), and F_i(0) = -l_i(t).
+        found.gain[:, block] += local.pointwise[:, units]
         theta = local.axes @ z + local.theta[..., None]
         if (refitted := out.refitted[:, None, units]).any():
             theta = np.where(refitted, out.theta[..., units], theta)
@@ -100,6 +101,7 @@ def _step(
 
     # A slope g moves z by about |g|, and so l_i by about |g| |z|. This step removes all of that
     # but a share, judged from how the last one did, from the rate, and from the distance.
+    # The weights of those three are empirical. Tests hold the result against exact refits.
     contraction = np.sqrt(squared_slope / (at.squared_slope + 1e-300))
     share_left = 2 * contraction + np.abs(rate - 1) + np.sqrt(squared_step) / 20
     undone = np.sqrt(squared_slope * squared_step) * np.minimum(share_left, 1) + squared_slope

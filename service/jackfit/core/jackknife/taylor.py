@@ -20,7 +20,9 @@ from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
 from jackfit.core.numerics.products import dot, pair_index, pair_products
 
-WHOLE = 5  # in place of an order: the likelihood itself
+# In place of an order: the likelihood itself, with no truncation. It ranks above the fourth order,
+# and the indicators of error then only choose which few units to check by a refit.
+WHOLE = 5
 _WIDEST = 80  # parameters, past which the tables of the fourth order are too large
 _DIFFERENCE = {3: 0.02, 4: 0.05}  # of a typical deletion, by order
 _DIFFERENCE_RANGE = (1e-6, 0.01)  # in standard errors: above rounding, and well within quadratic
@@ -91,7 +93,7 @@ def _is_single_index(model: Likelihood) -> bool:
 
 @lru_cache(maxsize=32)
 def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
-    """Return the pairs of axes, which of them are two different ones, and where to take the Hessian."""
+    """Return the pairs of axes, which of them are off the diagonal, and where to take the Hessian."""
     unit, (high, low) = np.eye(size), np.tril_indices(size)
     apart = high > low
     if order == 3:

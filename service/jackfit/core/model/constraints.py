@@ -119,6 +119,15 @@ class Constraints:
         )
 
 
+def unconstrained(size: int, samples: int = 1) -> Constraints:
+    """Return no constraints, on coordinates whose natural scale is about 1."""
+    ones, nothing = np.ones((samples, size)), np.zeros(0)
+    in_units = np.zeros(size, dtype=bool)
+    return Constraints(
+        np.zeros((0, size)), nothing, nothing, -np.inf * ones, np.inf * ones, ones, in_units
+    )
+
+
 def constraints_of(
     predictors: Sequence[LinearPredictor],
     y: Array,

@@ -31,8 +31,8 @@ def partitions(residuals: Sample, count: int, design: Array | None) -> Array:
             densest = first + 1 + widths[:, first : first + 7].argmin(axis=1, keepdims=True)
             distance = np.abs(values - np.take_along_axis(marks, densest, 1))
             found.append(_bands(residuals.of(distance), _two([0.1])))
-    own = 1.0 if residuals.weights is None else residuals.weights[:, None, None]
-    return np.asarray((np.concatenate(found, axis=1) + _LEAK) * own)
+    weights = 1.0 if residuals.weights is None else residuals.weights[:, None, None]
+    return np.asarray((np.concatenate(found, axis=1) + _LEAK) * weights)
 
 
 def _two(cuts: list[float]) -> Array:
@@ -43,10 +43,10 @@ def _bands(key: Sample, cuts: Array) -> Array:
     """How much of each row lies in each band of the key's ranks. Tied rows can so be split."""
     order = np.argsort(key.values)
     weights = np.broadcast_to(1.0 if key.weights is None else key.weights, order.shape)
-    own = (weights + 1e-12) / weights.sum(axis=1, keepdims=True)
+    shares = (weights + 1e-12) / weights.sum(axis=1, keepdims=True)
     top = np.empty(order.shape)
-    np.put_along_axis(top, order, np.take_along_axis(own, order, 1).cumsum(axis=1), 1)
-    below = np.clip(1 - (top[:, None, None] - cuts[..., None]) / own[:, None, None], 0, 1)
+    np.put_along_axis(top, order, np.take_along_axis(shares, order, 1).cumsum(axis=1), 1)
+    below = np.clip(1 - (top[:, None, None] - cuts[..., None]) / shares[:, None, None], 0, 1)
     return np.asarray(np.diff(below, axis=2))
 
 

@@ -88,8 +88,8 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             *(
-                own + theirs
-                for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+                ours + theirs
+                for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
             )
         )
 
