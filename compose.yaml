@@ -4,7 +4,7 @@ name: jackfit
 
 x-image: &image
   image: jackfit:scale
-  build: {context: ., args: {EXTRAS: "postgres,dask"}}
+  pull_policy: never
 
 x-dask: &dask
   <<: *image
@@ -50,7 +50,9 @@ services:
 
   # One self-signed certificate, which every member of the cluster both presents and trusts.
   certificates:
-    <<: *image
+    # Only this service builds the image, since several that build one tag at once collide.
+    image: jackfit:scale
+    build: {context: ., args: {EXTRAS: "postgres,dask"}}
     user: root
     network_mode: none
     volumes: ["tls:/tls"]
@@ -71,6 +73,7 @@ services:
   worker:
     <<: *dask
     deploy: {replicas: 2}
+    mem_limit: ${WORKER_MEMORY:-4g}  # Dask reads this as its own limit
     entrypoint: [dask, worker, "tls://scheduler:8786", --nthreads, "1", --no-dashboard, --dashboard-address, "127.0.0.1:0"]
     command: [--tls-ca-file, /tls/cert.pem, --tls-cert, /tls/cert.pem, --tls-key, /tls/key.pem]
 

@@ -17,6 +17,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
         (sys.executable, "client.py"),
         ("Rscript", "select.R"),
         ("node", "select.mjs"),
+        ("java", "Select.java"),
     ],
 )
 def test_an_example_runs(server, program, file):

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from jackfit.errors import JackfitError
 from jackfit.frames import as_fields, as_table, plain
+from jackfit.hosts import is_loopback
 from jackfit.schemas.answers import Selection
 from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo
 from jackfit.schemas.datasets import Dataset, Datasets
@@ -56,12 +57,16 @@ class Client:
         transport: httpx.BaseTransport | None = None,
     ):
         """By default JACKFIT_URL, or a server on this machine, and JACKFIT_API_KEY."""
-        key = key or os.environ.get("JACKFIT_API_KEY")
+        key = (key or os.environ.get("JACKFIT_API_KEY", "")).strip()
+        if not (key.isascii() and key.isprintable()):
+            raise JackfitError("The key has a character that a header cannot carry.")
+        address = httpx.URL(url or os.environ.get("JACKFIT_URL") or "http://127.0.0.1:8000")
         self._http = httpx.Client(
-            base_url=url or os.environ.get("JACKFIT_URL") or "http://127.0.0.1:8000",
+            base_url=address,
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=timeout,
-            transport=transport,
+            # With a transport of its own, httpx asks no proxy, which must not see local traffic.
+            transport=transport or (httpx.HTTPTransport() if is_loopback(address.host) else None),
         )
 
     def __enter__(self) -> Self:
@@ -230,16 +235,18 @@ class Client:
             raise ConnectionFailed(
                 f"No answer from {self._http.base_url}: {error}. Is `jackfit serve` running?"
             ) from error
-        if reply.is_success:
+        wanted = headers.get("Accept", "application/json")
+        if reply.is_success and (
+            not reply.content or reply.headers.get("content-type", "").startswith(wanted)
+        ):
             return reply.content
         try:
             problem = Problem.model_validate_json(reply.content)
         except ValidationError:  # from a proxy, or from something that is not jackfit
-            problem = Problem(
-                title=reply.reason_phrase,
-                status=reply.status_code,
-                detail=f"{reply.url} answered {reply.status_code}.",
-            )
+            detail = f"{reply.url} answered {reply.status_code}, and not as jackfit does."
+            if reply.next_request:  # following it could hand the key and the data to a stranger
+                detail = f"{reply.url} redirects to {reply.next_request.url}. Use that address."
+            problem = Problem(title=reply.reason_phrase, status=reply.status_code, detail=detail)
         raise RequestFailed(problem)
 
 

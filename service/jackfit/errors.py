@@ -62,6 +62,10 @@ class TimedOut(JackfitError):
     """A request ran past its time limit."""
 
 
+class Overran(JackfitError):
+    """A task that was taken for light has proved heavy."""
+
+
 class WorkerFailed(JackfitError):
     """A worker died or ran out of memory."""
 

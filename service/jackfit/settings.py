@@ -1,8 +1,5 @@
 """Every setting is also an environment variable: JACKFIT_PORT and so on."""
 
-import os
-from contextlib import suppress
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -11,7 +8,10 @@ from pydantic import BeforeValidator, Field, FilePath, ValidationError, model_va
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from jackfit.errors import InvalidInput
+from jackfit.hosts import is_loopback, usable_cores
 from jackfit.limits import Limits
+
+_PORT = 8000
 
 
 def _parted(value: object) -> object:
@@ -25,27 +25,16 @@ def _parted(value: object) -> object:
 Commas = Annotated[list[str], NoDecode, BeforeValidator(_parted)]
 
 
-def usable_cores() -> int:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    with suppress(OSError, ValueError):  # a container's share, which the affinity does not show
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        return min(cores, -(-quota // period))
-    return cores
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
+def _unless_a_service_link(value: object) -> object:
+    """Kubernetes gives each pod JACKFIT_PORT=tcp://..., if it has a Service named jackfit."""
+    return _PORT if isinstance(value, str) and value.startswith("tcp://") else value
 
 
 class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="JACKFIT_", env_ignore_empty=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, BeforeValidator(_unless_a_service_link)] = Field(_PORT, ge=0, le=65535)
     workers: int = Field(default_factory=usable_cores, gt=0)
     worker_memory_bytes: int | None = Field(None, gt=0)
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".jackfit")

@@ -5,7 +5,7 @@ import errno
 import re
 import zlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
 import anyio
@@ -15,25 +15,32 @@ from starlette.requests import ClientDisconnect
 
 from jackfit.api.service import Service
 from jackfit.errors import DISK_FULL, InvalidInput, StoreFull, TooLarge
-from jackfit.limits import Limits
 from jackfit.report.documents import Form
 from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, content, spool_in
 
 _MEDIA_TYPES: dict[Form, str] = {"json": "application/json", "html": "text/html", "csv": "text/csv"}
-OTHER_FORMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {}, "text/csv": {}}}}
+# These stay out of the spec's content, where generated clients would lose the answer's type.
+OTHER_FORMS: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The answer. With `Accept: text/html` a report, or `text/csv` a table."}
+}
+_LONGEST_PAUSE = 10  # seconds for which a body may fall behind
+_SLOWEST = 10_000  # bytes a second
 
 
 @asynccontextmanager
 async def received(request: Request, service: Service) -> AsyncIterator[tuple[Parcel, Spool]]:
     """The block is cancelled, and its workers freed, if the caller hangs up."""
-    with service.lanes.requests.joined(), spool_in(service.scratch) as spool:
+    with spool_in(service.scratch) as spool:
         try:
-            body = await _spooled(request, service.limits, spool)
+            body = await _spooled(request, service, spool)
+        except TimeoutError:
+            detail = "The body stopped coming, or came too slowly."
+            raise HTTPException(408, detail, {"Connection": "close"}) from None
         except ClientDisconnect:
             raise HTTPException(400, "The caller hung up.") from None
         except OSError as error:
             raise (StoreFull(DISK_FULL) if error.errno == errno.ENOSPC else error) from None
-        with anyio.CancelScope() as scope:
+        with service.lanes.requests.joined(), anyio.CancelScope() as scope:
             watcher = asyncio.create_task(_cancel_on_disconnect(request, scope))
             try:
                 yield body, spool
@@ -50,21 +57,29 @@ async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> N
     scope.cancel()
 
 
-async def _spooled(request: Request, limits: Limits, spool: Spool) -> Parcel:
+async def _spooled(request: Request, service: Service, spool: Spool) -> Parcel:
+    """Receive a body. It takes no place in the queue of requests until it is whole."""
+    limits = service.limits
     too_large = TooLarge(limits.refusal("max_body_bytes", "The body's size in bytes"))
     if int(request.headers.get("content-length", 0)) > limits.max_body_bytes:
         raise too_large
     held, size, path = [], 0, None
-    async for piece in _unpacked(request):
-        held.append(piece)
-        size += len(piece)
-        if size > limits.max_body_bytes:
-            raise too_large
-        if size > IN_MEMORY:
-            path = path or spool.new_file()
-            with path.open("ab") as file:
-                file.writelines(held)
-            held.clear()
+    pause = min(_LONGEST_PAUSE, limits.request_seconds)
+    with ExitStack() as stack, anyio.fail_after(pause) as patience:
+        async for piece in _unpacked(request):
+            earned = patience.deadline + len(piece) / _SLOWEST
+            patience.deadline = min(earned, anyio.current_time() + pause)
+            held.append(piece)
+            size += len(piece)
+            if size > limits.max_body_bytes:
+                raise too_large
+            if size > IN_MEMORY:
+                if path is None:  # only so many may fill the disk at once
+                    stack.enter_context(service.lanes.uploads.joined())
+                    path = spool.new_file()
+                with path.open("ab") as file:
+                    file.writelines(held)
+                held.clear()
     return path or b"".join(held)
 
 
@@ -99,6 +114,9 @@ def accepted_form(request: Request) -> Form:
     for option in request.headers.get("accept", "").lower().split(","):
         quality = re.search(r";\s*q=(\d?\.?\d+)", option)
         ranks[option.partition(";")[0].strip()] = float(quality[1]) if quality else 1
+    # Java's default header leads with HTML and pictures, though it is no browser, which adds XHTML.
+    if "image/gif" in ranks and "application/xhtml+xml" not in ranks:
+        return "json"
     ranks.setdefault("application/json", max(ranks.get("*/*", 0) - 1e-6, 0))
     return max(_MEDIA_TYPES, key=lambda form: ranks.get(_MEDIA_TYPES[form], 0))
 

@@ -52,7 +52,7 @@ class Caller:
     async def submit(self, kind: Kind, body: Parcel, spool: Spool, key: str | None = None) -> Job:
         service, job_id = self.service, new_id()
         digest = await in_thread(digest_of, body) if key else ""  # only a key compares it
-        if key and (earlier := await in_thread(self.jobs.repeated, key, digest)):
+        if key and (earlier := await in_thread(self.jobs.repeated, key, kind, digest)):
             return earlier  # even if its dataset has since been deleted
         with time_limit(service.limits):
             total, dataset_id = await self._with_dataset(

@@ -28,7 +28,7 @@ class UploadQuery(ReadOptions):
 @router.post(
     "",
     status_code=201,
-    responses=documented(413, 415, 504, 507),
+    responses=documented(408, 413, 415, 504, 507),
     openapi_extra={"requestBody": {"required": True, "content": _CONTENT}},
 )
 async def upload_dataset(

@@ -31,8 +31,8 @@ async def ready(service: Running) -> dict[str, str]:
 
     A Dask scheduler that is down is reported but does not fail this, as its jobs only wait.
     """
-    if service.is_stopping() or not service.runner.is_running:
-        raise Unavailable("The server is stopping, or its job runner has stopped.")
+    if service.is_stopping() or not service.runner.is_running or service.runner.is_stuck:
+        raise Unavailable("The server is stopping, or its job runner has stopped or is stuck.")
     with anyio.move_on_after(_PATIENCE) as scope:
         await in_thread(service.database.check, abandon_on_cancel=True)
     if scope.cancelled_caught:
@@ -42,7 +42,11 @@ async def ready(service: Running) -> dict[str, str]:
     return {"status": "ready", **service.runner.report()}
 
 
-@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@router.get(
+    "/metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {"schema": {"type": "string"}}}}},
+)
 async def read_metrics(service: Running) -> Response:
     """For Prometheus."""
     for name, pool in (("quick", service.lanes.quick), ("heavy", service.lanes.heavy)):

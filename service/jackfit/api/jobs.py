@@ -22,6 +22,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 After = Annotated[
     str | None, Query(pattern="^[0-9a-f]{32}$", description="`next` of the last page")
 ]
+_LAST_EVENT = "end"
 _QUIET_POLLS = 50  # between comments that keep a proxy from closing a quiet stream
 
 
@@ -54,16 +55,22 @@ async def read_result(job_id: str, request: Request, caller: Calling) -> Respons
 @router.get(
     "/{job_id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
+    responses={
+        200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}},
+        204: {"description": "The last event was seen"},
+    },
 )
-async def watch_job(job_id: str, caller: Calling) -> Response:
+async def watch_job(job_id: str, request: Request, caller: Calling) -> Response:
     """Server-sent events, each the whole job, until it ends."""
+    if request.headers.get("last-event-id") == _LAST_EVENT:
+        return Response(status_code=204)  # which tells an EventSource not to reconnect
 
     async def events(job: Job) -> AsyncIterator[str]:
         shown, polls = None, 0
         while not caller.service.is_stopping():
             if job != shown:
-                yield f"data: {job.model_dump_json()}\n\n"
+                label = "" if job.status in UNFINISHED else f"id: {_LAST_EVENT}\n"
+                yield f"data: {job.model_dump_json()}\n{label}\n"
             elif not polls % _QUIET_POLLS:
                 yield ":\n\n"
             if job.status not in UNFINISHED:

@@ -5,7 +5,8 @@ import os
 import secrets
 from dataclasses import dataclass
 
-from jackfit.settings import Settings, is_loopback
+from jackfit.hosts import is_loopback
+from jackfit.settings import Settings
 
 COOKIE = "jackfit_key"
 SOLE_USER = ""  # owns what was stored with no key, or with the generated one

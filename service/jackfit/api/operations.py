@@ -13,7 +13,7 @@ from jackfit.schemas.selections import SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 
 router = APIRouter(
-    prefix="/v1", tags=["Operations"], responses=documented(413, 415, 422, 429, 503, 504, 507)
+    prefix="/v1", tags=["Operations"], responses=documented(408, 413, 415, 422, 429, 503, 504, 507)
 )
 IdempotencyKey = Annotated[
     str | None, Header(min_length=1, max_length=255, description="The same key gives the same job.")
@@ -34,7 +34,7 @@ async def select(
 ) -> Response:
     """Fit each candidate, score it by every criterion, and select one."""
     async with bodies.received(request, caller.service) as (body, spool):
-        if "respond-async" in prefer.lower():
+        if "respond-async" in ",".join(request.headers.getlist("prefer")).lower():
             job = await caller.submit("selection", body, spool, idempotency_key)
             return _accepted(request, job, {"Preference-Applied": "respond-async"})
         form = bodies.accepted_form(request)

@@ -1,7 +1,6 @@
 """Every error is answered with a problem document."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import Response
@@ -11,7 +10,7 @@ from starlette.exceptions import HTTPException
 from jackfit import errors
 from jackfit.errors import quoted
 from jackfit.schemas.base import pointer
-from jackfit.schemas.problems import Problem, problem
+from jackfit.schemas.problems import Problem, phrase, problem
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -19,7 +18,7 @@ MEDIA_TYPE = "application/problem+json"
 def document_of(error: Exception) -> Problem:
     if isinstance(error, HTTPException):
         status = error.status_code
-        return Problem(title=HTTPStatus(status).phrase, status=status, detail=error.detail)
+        return Problem(title=phrase(status), status=status, detail=error.detail)
     if isinstance(error, RequestValidationError):
         faults = [
             (pointer(own["loc"]), f"{quoted(own['loc'][-1])}: {own['msg']}.")
@@ -40,4 +39,4 @@ def problem_response(error: Exception) -> Response:
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+    return {s: {"description": phrase(s), "content": content} for s in statuses}

@@ -56,8 +56,8 @@ async def running(
     warming = asyncio.create_task(lanes.quick.warm(settings.workers))
     database = await in_thread(Database, settings.store_url())
     await warming
-    # And one to spare, for small requests beside a heavy one.
-    warming = asyncio.create_task(lanes.quick.warm(settings.workers + 1))
+    # And two to spare, for small requests beside heavy ones.
+    warming = asyncio.create_task(lanes.quick.warm(settings.workers + 2))
     with _scratch(settings.data_dir / "scratch") as scratch, start_blocking_portal() as portal:
         cache = Cache(database, scratch / "datasets")
         runner = portal.call(Runner, settings, cache, scratch)

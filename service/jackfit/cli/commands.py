@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from jackfit.errors import InvalidInput, JackfitError
@@ -106,9 +106,9 @@ def _select(arguments: Namespace) -> int:
     )
     if arguments.url:
         client = _client(arguments)
-        with NamedTemporaryFile() as file:
-            Path(file.name).write_bytes(content)
-            dataset = client.upload(file.name, **options)
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, "data")).write_bytes(content)
+            dataset = client.upload(file, **options)
         try:
             job = client.start_selection(dataset, **request)
         finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -29,6 +30,7 @@ logger = logging.getLogger("jackfit")
 _ATTEMPTS = 5
 _AT_ONCE = 32  # jobs, whose chunks take turns, so that a short one does not wait for a long one
 _TICK = 0.5
+_STUCK = 15  # seconds
 
 
 def spare_seed(job_id: str) -> int:
@@ -46,7 +48,12 @@ class Runner:
         self._cluster = Cluster(settings) if settings.dask_scheduler else None
         self._active: dict[Lease, anyio.CancelScope] = {}
         self._woken, self._loop = anyio.Event(), asyncio.get_running_loop()
-        self.is_running = True
+        self.is_running, self._ticked = True, time.monotonic()
+
+    @property
+    def is_stuck(self) -> bool:
+        """Say whether it has for long been unable to look at the store."""
+        return time.monotonic() - self._ticked > _STUCK
 
     def report(self) -> dict[str, str]:
         return (
@@ -67,8 +74,13 @@ class Runner:
                     group.start_soon(_stay_connected, self._cluster)
                 while True:
                     self._woken = anyio.Event()
-                    with suppress(JackfitError):  # the store is down or full: try at the next tick
+                    try:
                         await self._tick(group)
+                        self._ticked = time.monotonic()
+                    except JackfitError:
+                        pass  # the store is down or full: try at the next tick
+                    except Exception:
+                        logger.exception("The job runner met an error, and will try again")
                     with anyio.move_on_after(min(_TICK, self._leases.seconds / 4)):
                         await self._woken.wait()
         except Exception:
@@ -94,7 +106,7 @@ class Runner:
 
     async def _see_through(self, lease: Lease) -> None:
         # If the store goes away the lease runs out, and the job resumes when it is back.
-        with self._active[lease], suppress(JackfitError), spool_in(self._scratch) as spool:
+        with self._active[lease], suppress(Exception), spool_in(self._scratch) as spool:
             try:
                 await self._run(lease, spool)
                 logger.info("job succeeded", extra={"fields": {"job": lease.job_id}})

@@ -39,12 +39,18 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
+def phrase(status: int) -> str:
+    """Return a status's name, the same in every version of Python."""
+    renamed = {413: "Request Entity Too Large", 422: "Unprocessable Entity"}
+    return renamed.get(status) or HTTPStatus(status).phrase
+
+
 def problem(error: Exception) -> Problem:
     """The one place where an error gets its status."""
     status = _STATUSES.get(type(error), 500)
     faults = error.faults if isinstance(error, errors.InvalidInput) else []
     return Problem(
-        title=HTTPStatus(status).phrase,
+        title=phrase(status),
         status=status,
         detail="An internal error, which the server has logged."
         if status == 500

@@ -9,6 +9,7 @@ from jackfit.schemas.candidates import Models, NumberOrText, Scoring
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
+_ROW = {"title": "Row", "type": "object", "additionalProperties": _CELL}
 # The cells are checked as they are typed, far faster than pydantic would.
 Data = Annotated[
     Any,
@@ -20,12 +21,12 @@ Data = Annotated[
                     "type": "object",
                     "additionalProperties": {"anyOf": [_CELLS, _CELL]},
                 },
+                # One kind of array, as a generated client cannot tell two apart.
                 {
-                    "title": "Rows",
+                    "title": "Rows, or the column y",
                     "type": "array",
-                    "items": {"type": "object", "additionalProperties": _CELL},
+                    "items": {"anyOf": [_ROW, _CELL]},
                 },
-                {"title": "The column y", **_CELLS},
             ]
         }
     ),

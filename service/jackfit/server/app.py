@@ -1,5 +1,6 @@
 """The application: routes, middleware, errors and the OpenAPI spec."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
@@ -27,6 +28,7 @@ from jackfit.server.telemetry import Telemetry
 from jackfit.settings import Settings
 from jackfit.web import pages
 
+_EXPECTED = (JackfitError, HTTPException, RequestValidationError)
 _UNPARSED = (Problem, SelectionRequest, SimulationRequest)  # schemas that no route shows FastAPI
 
 
@@ -47,7 +49,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    for kind in (JackfitError, HTTPException, RequestValidationError, Exception):
+    for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, _explain)
     for module in (operations, jobs, datasets, catalogue, health, pages):
         app.include_router(module.router)
@@ -70,8 +72,21 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
 async def _explain(request: Request, error: Exception) -> Response:
     path = request.scope["path"].removeprefix(request.scope["root_path"])
     if path == "/" or path.startswith("/ui/"):
-        return pages.error_page(request, problems.document_of(error))
-    return problems.problem_response(error)
+        response = pages.error_page(request, problems.document_of(error))
+    else:
+        response = problems.problem_response(error)
+    if not isinstance(error, _EXPECTED):  # its answer passes outside the middleware
+        response.headers["X-Request-ID"] = request.scope["request_id"]
+    return response
+
+
+def _without_defaults(schemas: dict[str, Any]) -> None:
+    """Put each default into words, as generators take a field that has one for required."""
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            if (default := field.pop("default", None)) not in (None, [], {}):
+                words = f"{field.get('description', '')} Default: {json.dumps(default)}."
+                field["description"] = words.strip()
 
 
 def _spec(app: FastAPI) -> dict[str, Any]:
@@ -80,6 +95,7 @@ def _spec(app: FastAPI) -> dict[str, Any]:
         [(model, "validation") for model in _UNPARSED], ref_template="#/components/schemas/{model}"
     )
     spec["components"]["schemas"] |= schemas["$defs"]
+    _without_defaults(spec["components"]["schemas"])
     spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     refusals = {str(status): own for status, own in problems.documented(401, 403).items()}
     for path, methods in spec["paths"].items():

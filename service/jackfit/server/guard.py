@@ -8,7 +8,8 @@ from fastapi import HTTPException, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from jackfit.api.keys import COOKIE, Keys
-from jackfit.settings import Settings, is_loopback
+from jackfit.hosts import is_loopback
+from jackfit.settings import Settings
 
 _PUBLIC = ("/healthz", "/readyz", "/metrics", "/docs", "/openapi.json", "/ui/key")
 

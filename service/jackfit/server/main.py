@@ -18,6 +18,8 @@ def serve(settings: Settings) -> bool:
         app,
         host=settings.host,
         port=settings.port,
+        http="h11",  # httptools drops the body of a request that offers an upgrade to HTTP/2
+        ws="none",
         log_config=None,
         access_log=False,
         server_header=False,

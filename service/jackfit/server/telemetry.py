@@ -56,6 +56,7 @@ class Telemetry:
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", given) else secrets.token_hex(8)
         _request_id.set(request_id)
+        scope["request_id"] = request_id
         began, status = time.perf_counter(), 500
 
         async def labelled(message: Message) -> None:

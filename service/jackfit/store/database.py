@@ -19,8 +19,20 @@ from alembic.config import Config
 from alembic.util import CommandError
 
 from jackfit.errors import DISK_FULL, StoreFull, Unavailable
+from jackfit.store.disk import Disk
 
 logger = logging.getLogger("jackfit")
+_SQLITE = "sqlite:///"
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+# A replica that freezes within a transaction loses it, and nobody waits for a lock for ever.
+_TIMEOUTS = "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '30s'"
+# A database that is read-only, as in a failover, gives an internal error.
+_OUTAGES = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
 _LOCK = 0x6A61636B  # the advisory lock that PostgreSQL's writers share
 
 
@@ -31,10 +43,17 @@ def new_id() -> str:
 
 class Database:
     def __init__(self, url: str):
-        address = sa.make_url(url)
-        self.is_sqlite = address.get_backend_name() == "sqlite"
-        self._writer = threading.Lock()
+        self.is_sqlite = url.startswith(_SQLITE)
+        self._writer, self._disk = threading.Lock(), None
         if self.is_sqlite:
+            if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+                raise Unavailable(
+                    f"This Python has SQLite {sqlite3.sqlite_version}, and jobs need 3.35 or later."
+                    " Use a newer Python, or PostgreSQL through JACKFIT_DATABASE_URL."
+                )
+            # What follows the scheme is a path as it stands, in which ? and % mean nothing.
+            address = sa.URL.create("sqlite", database=url.removeprefix(_SQLITE))
+            self._disk = Disk(Path(url.removeprefix(_SQLITE)), self._writer)
             self.engine = sa.create_engine(
                 address, connect_args={"timeout": 60}, hide_parameters=True, max_overflow=-1
             )
@@ -42,6 +61,7 @@ class Database:
             self.now = sa.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sa.Double)
             with open(f"{address.database}.lock", "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)  # two servers cannot both turn on WAL
+                self._disk.prepare()
                 self._migrate()
         else:
             if find_spec("psycopg") is None:
@@ -49,7 +69,7 @@ class Database:
                     "JACKFIT_DATABASE_URL needs the extra: pip install '.[postgres]'."
                 )
             self.engine = sa.create_engine(
-                address.set(drivername="postgresql+psycopg"),
+                sa.make_url(url).set(drivername="postgresql+psycopg"),
                 connect_args={"connect_timeout": 5},
                 hide_parameters=True,
                 pool_pre_ping=True,
@@ -88,9 +108,29 @@ class Database:
         with turn, _explained(), self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif alone:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
+            else:
+                connection.exec_driver_sql(_TIMEOUTS)
+                if alone:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_LOCK)))
             yield connection
+
+    def check_room(self, size: int) -> None:
+        """Refuse a value that would fit in SQLite's log but not also in its file.
+
+        Such a log could never be emptied, and so nothing could be deleted either.
+        """
+        if self._disk:
+            self._disk.need(2 * size)
+
+    @contextmanager
+    def deleting(self, alone: bool = False) -> Iterator[sa.Connection]:
+        """A transaction that works on a full disk too, and then gives back the room it freed."""
+        if self._disk:
+            self._disk.free_reserve_if_full()
+        with self.writing(alone) as connection:
+            yield connection
+        if self._disk:
+            self._disk.give_back()
 
     def page(
         self, query: sa.Select[Any], key: sa.Column[str], limit: int, after: str | None
@@ -102,14 +142,24 @@ class Database:
         return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
 
     def check(self) -> None:
+        """Raise Unavailable unless the store can be both read and written."""
         with self.reading() as connection:
             connection.exec_driver_sql("SELECT 1 FROM jobs LIMIT 1")
+            if not self._disk and connection.scalar(sa.text("SHOW transaction_read_only")) == "on":
+                raise Unavailable("The store is read-only.")
+        try:
+            if self._disk:
+                self._disk.keep_reserve()
+        except (StoreFull, OSError):
+            raise Unavailable(DISK_FULL) from None
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # the driver would begin transactions late, or not at all
     # FULL: what was acknowledged must survive a power cut too.
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", f"journal_size_limit = {2**26}"):
+    # FAST: some builds would write zeros over all that is deleted, which needs as much room again.
+    safety = ("journal_mode = WAL", "synchronous = FULL", "secure_delete = FAST")
+    for pragma in (*safety, f"journal_size_limit = {2**26}"):
         connection.execute(f"PRAGMA {pragma}")
 
 
@@ -119,7 +169,7 @@ def _explained() -> Iterator[None]:
         yield
     except OSError as error:  # in copying a value out
         raise (StoreFull(DISK_FULL) if error.errno == errno.ENOSPC else error) from None
-    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+    except _OUTAGES as error:
         cause = getattr(error, "orig", error)
         full = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
         if full or getattr(cause, "sqlstate", None) == "53100":

@@ -98,6 +98,7 @@ class DatasetStore:
             "size": table.stat().st_size,
         }
         with self.database.writing(alone=True) as connection:
+            self.database.check_room(table.stat().st_size)
             quota.check(connection, self.owner, table.stat().st_size, self.limits)
             connection.execute(datasets.insert().values(row))
             blobs.write(connection, dataset_id, _TABLE, table)
@@ -120,8 +121,9 @@ class DatasetStore:
         return Datasets(datasets=list(map(_dataset, rows)), next=following)
 
     def delete(self, dataset_id: str) -> None:
-        with self.database.writing(alone=True) as connection:
+        with self.database.deleting(alone=True) as connection:
             visible(connection, self.owner, dataset_id)
+            self.cache.forget(dataset_id)  # first, in case the disk is full
             connection.execute(
                 datasets.update().where(datasets.c.id == dataset_id).values(deleted=True)
             )

@@ -60,25 +60,28 @@ class JobStore:
             raise NotFound("There is no such job.")
         return row
 
-    def _keyed(self, connection: sa.Connection, key: str | None, digest: str) -> Job | None:
+    def _keyed(
+        self, connection: sa.Connection, key: str | None, kind: Kind, digest: str
+    ) -> Job | None:
         query = jobs.select().where(jobs.c.owner == self.owner, jobs.c.idempotency_key == key)
         if not key or (row := connection.execute(query).first()) is None:
             return None
-        if row.digest != digest:
+        if (row.kind, row.digest) != (kind, digest):
             raise InvalidInput("This Idempotency-Key was used for a different request.")
         return _job(row)
 
-    def repeated(self, key: str, digest: str) -> Job | None:
+    def repeated(self, key: str, kind: Kind, digest: str) -> Job | None:
         """The job that this key has already made, if any."""
         with self.database.reading() as connection:
-            return self._keyed(connection, key, digest)
+            return self._keyed(connection, key, kind, digest)
 
     def create(self, new: Submission) -> Job:
         with self.database.writing(alone=True) as connection:
-            if earlier := self._keyed(connection, new.idempotency_key, new.digest):
+            if earlier := self._keyed(connection, new.idempotency_key, new.kind, new.digest):
                 return earlier
             if new.dataset_id:
                 datasets.visible(connection, self.owner, new.dataset_id)
+            self.database.check_room(size(new.request))
             quota.check(connection, self.owner, size(new.request), self.limits)
             waiting = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
             if connection.execute(waiting).scalar_one() >= self.limits.max_waiting_jobs:
@@ -140,7 +143,7 @@ class JobStore:
             return job
 
     def delete(self, job_id: str) -> None:
-        with self.database.writing() as connection:
+        with self.database.deleting() as connection:
             self._row(connection, job_id)
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
             blobs.delete(connection, job_id)

@@ -43,10 +43,15 @@ class Leases:
         free = jobs.c.status.in_(UNFINISHED) & (jobs.c.leased_until < now)
         oldest = jobs.select().where(free, jobs.c.id.not_in(excluding)).order_by(jobs.c.id).limit(1)
         with self.database.reading() as connection:
-            if (job := connection.execute(oldest).first()) is None:
+            if connection.execute(oldest).first() is None:
                 return None
         token = secrets.token_hex(16)
         with self.database.writing() as connection:
+            # A job whose row a frozen replica still holds must not keep the others waiting.
+            if (
+                job := connection.execute(oldest.with_for_update(skip_locked=True)).first()
+            ) is None:
+                return None
             take = jobs.update().where(jobs.c.id == job.id, free)
             take = take.values(status="running", lease=token, leased_until=now + self.seconds)
             if (taken := connection.execute(take.returning(jobs.c.build)).first()) is None:
@@ -86,6 +91,7 @@ class Leases:
             blobs.write(connection, lease.job_id, f"{CHUNKS}{chunk:09}", result)
 
     def succeed(self, lease: Lease, result: Result) -> None:
+        self.database.check_room(sum(map(size, result)))
         with self._ending(
             lease, status="succeeded", size=jobs.c.size + sum(map(size, result))
         ) as connection:

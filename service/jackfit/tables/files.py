@@ -60,7 +60,9 @@ def _parsed(content: bytes, options: ReadOptions, limits: Limits) -> Parsed:
         raise InvalidInput("This JSON is a request, not a table. Send its data alone.")
     if isinstance(data, dict) and set(map(type, data.values())) == {dict}:  # as from pandas
         index = dict.fromkeys(key for own in data.values() for key in own)
-        limits.check("max_design_cells", len(index) * len(data), "cells")
+        limits.check_cells(len(index), len(data), sum(map(len, data.values())))
         data = {name: list(map(own.get, index)) for name, own in data.items()}
     table = InlineTable(data, limits, "", options.dates)
+    given = sum(map(len, data)) if isinstance(data, list) and isinstance(data[0], dict) else None
+    limits.check_cells(table.n_rows, len(table.names), given)
     return Parsed({name: table.column(name) for name in table.names}, notes)

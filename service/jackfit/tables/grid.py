@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from jackfit.errors import InvalidInput, Note, TooLarge, listed, quoted
+from jackfit.errors import InvalidInput, Note, listed, quoted
 from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.columns import TypedColumn
@@ -97,15 +97,14 @@ def _first_rows(rows: Iterator[Sequence[str]]) -> Iterator[Sequence[str]]:
 
 def _gathered(rows: Iterator[Sequence[str]], first_line: int, limits: Limits) -> _Body:
     """Turn rows into columns in short batches, so that only finished cells are all held at once."""
-    count, width, batches = 0, 1, []
+    count, width, given, batches = 0, 1, 0, []
     while batch := list(islice(rows, min(20_000 // width + 1, 4000) if count else 10)):
         lengths = set(map(len, batch))
         count, width = count + len(batch), max(width, *lengths)
         if count > limits.max_rows + LOOKED_AT:
             limits.check("max_rows", count, "or more rows")
         limits.check("max_columns", width, "columns")
-        if 2 * count * width > limits.max_body_bytes:
-            raise TooLarge(limits.refusal("max_body_bytes", "The table's unpacked size in bytes"))
+        limits.check_cells(count, width, given := given + sum(map(len, batch)))
         if lengths != {width}:
             batch = [[*row, *[""] * (width - len(row))] for row in batch]
         cells = pa.array(reduce(operator.iadd, batch, []), pa.large_string())

@@ -22,12 +22,10 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
         about = pq.read_metadata(pa.BufferReader(content))
         limits.check("max_rows", about.num_rows, "rows")
         limits.check("max_columns", about.num_columns, "columns")
+        limits.check_cells(about.num_rows, about.num_columns)
         groups = map(about.row_group, range(about.num_row_groups))
         chunks = [group.column(k) for group in groups for k in range(about.num_columns)]
-        if (
-            sum(max(c.total_uncompressed_size, 2 * c.num_values) for c in chunks)
-            > limits.max_body_bytes
-        ):
+        if sum(chunk.total_uncompressed_size for chunk in chunks) > limits.max_body_bytes:
             raise too_large
         schema = about.schema.to_arrow_schema()
         leaves = {about.schema.column(k).path for k in range(about.num_columns)}
@@ -42,7 +40,10 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
     # A frame's categories keep their order. Other writers list them as they come.
     from_a_frame = bool({b"pandas", b"r"} & set(schema.metadata or ()))
     for name, chunked in zip(table.column_names, table.columns, strict=True):
-        values, kind = chunked.combine_chunks(), schema.field(name).type
+        values, kind = (
+            (chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()),
+            schema.field(name).type,
+        )
         if pa.types.is_dictionary(values.type):
             lengths = np.append(pc.binary_length(values.dictionary), 0)
             size += lengths[values.indices.fill_null(-1)].sum()

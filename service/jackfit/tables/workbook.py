@@ -58,10 +58,10 @@ def _check_size(content: bytes, limits: Limits) -> None:
         shared = b"".join(archive.read(m) for m in members if "sharedstrings" in m.filename.lower())
         lengths = [len(piece) for piece in re.split(rb"<(?:\w+:)?si[ >]", shared)[1:]]
         for sheet in map(archive.read, members):
-            letters, rows = set(), 0
+            letters, rows, filled = set(), 0, 0
             for cell in _FILLED.finditer(sheet):
                 letters.add(cell[1].upper())
-                rows = max(rows, int(cell[2][:12]))
+                rows, filled = max(rows, int(cell[2][:12])), filled + 1
             widest = max(letters, key=lambda own: (len(own), own), default=b"")[:9]
             columns = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(widest)))
             copied = sum(
@@ -71,6 +71,7 @@ def _check_size(content: bytes, limits: Limits) -> None:
             )
             if max(20 * rows * columns, copied) > limits.max_body_bytes:
                 raise too_large
+            limits.check_cells(rows, columns, filled)
 
 
 def _chosen_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, list[Note]]:

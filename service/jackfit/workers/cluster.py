@@ -20,12 +20,9 @@ _CONNECT_SECONDS = 3
 
 
 def _run(expected_build: str, plan: bytes, chunk: int) -> bytes:
-    import numpy as np
-
     if build() != expected_build:
         raise WorkerFailed("A Dask worker has another version of jackfit than this server.")
-    with np.errstate(all="ignore"):
-        return pickle.dumps(pickle.loads(plan).run(chunk), pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps(pickle.loads(plan).run(chunk), pickle.HIGHEST_PROTOCOL)
 
 
 class Cluster:

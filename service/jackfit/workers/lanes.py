@@ -5,15 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from jackfit.errors import Unavailable
+from jackfit.errors import Overran, Unavailable
 from jackfit.workers import tasks
 from jackfit.workers.dispatch import carry_out
 from jackfit.workers.parcels import Parcel, Spool, size
-from jackfit.workers.pool import Overran, Pool
+from jackfit.workers.pool import Pool, QuickPool
 
 Outcome = TypeVar("Outcome")
 _HEAVY_BYTES = 4_000_000
-_PATIENCE = 3  # seconds for which a step may really hold a quick worker
 
 
 @dataclass
@@ -40,9 +39,10 @@ class Lanes:
     """Both draw on one set of processes, and the kernel shares the cores between them."""
 
     def __init__(self, workers: int, memory: int | None, bound: int):
-        self.quick = Pool(workers, memory, patience=_PATIENCE)
+        self.quick = QuickPool(workers, memory, lambda: self.requests.length <= 1)
         self.heavy = Pool(workers, memory)
         self.requests, self._heavy_requests = Queue(bound), Queue(-(-bound // 4))
+        self.uploads = Queue(bound)
 
     async def run(
         self, step: Callable[[Pool], Awaitable[Outcome]], *inputs: Parcel | None, seconds: float = 0

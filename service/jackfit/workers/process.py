@@ -3,7 +3,6 @@
 import errno
 import gc
 import os
-import resource
 import signal
 import threading
 import time
@@ -15,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jackfit.allowance import allowing
 from jackfit.errors import DISK_FULL, JackfitError, StoreFull, WorkerFailed
 
 
@@ -32,9 +32,10 @@ class Crash:
     trace: str
 
 
-def call(setup: Setup, task: Callable[..., Any], *arguments: object) -> Any:
+def call(setup: Setup, allowance: float, task: Callable[..., Any], *arguments: object) -> Any:
     _prepare(setup)
-    return guarded(task, *arguments)
+    with allowing(allowance):
+        return guarded(task, *arguments)
 
 
 def guarded(task: Callable[..., Any], *arguments: object) -> Any:
@@ -63,6 +64,8 @@ def _prepare(setup: Setup) -> None:
     with suppress(OSError):  # short of memory, Linux should kill a worker and not the server
         Path("/proc/self/oom_score_adj").write_text("500")
     if setup.memory:
+        import resource  # which Windows lacks
+
         resource.setrlimit(resource.RLIMIT_DATA, (setup.memory, setup.memory))
     if setup.background:
         os.nice(19)

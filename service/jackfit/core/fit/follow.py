@@ -1,8 +1,8 @@
 """The maximum of reweighted data that continues the fit's own: one driver for every refit.
 
 A deletion or a resample is where a climb from the fit ends. It stops on a boundary if it runs into
-one, and leaves a boundary if the data no longer hold it there. It does not look for a rival maximum:
-the higher of two maxima is not a smooth statistic, so its jackknife would be wild. Fresh starts are
+one, and leaves a boundary if the data no longer hold it there. It looks for no rival maximum: the
+higher of two maxima is not a smooth statistic, so its jackknife would be wild. Fresh starts are
 used only where no climb from the fit can tell: on a plateau, at infinity, or when it gets stuck.
 """
 

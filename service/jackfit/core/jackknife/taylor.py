@@ -93,7 +93,7 @@ def _is_single_index(model: Likelihood) -> bool:
 
 @lru_cache(maxsize=32)
 def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
-    """Return the pairs of axes, which of them are off the diagonal, and where to take the Hessian."""
+    """Return the pairs of axes, which are off the diagonal, and where to take the Hessian."""
     unit, (high, low) = np.eye(size), np.tril_indices(size)
     apart = high > low
     if order == 3:

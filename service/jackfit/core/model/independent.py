@@ -13,6 +13,7 @@ from math import isfinite
 
 import numpy as np
 
+from jackfit.allowance import check_allowance
 from jackfit.core.families.base import Family
 from jackfit.core.model import censoring
 from jackfit.core.model.constraints import Constraints
@@ -143,6 +144,7 @@ class Model(Specification, Likelihood):
 
     def terms(self, theta: Array, rows: Rows, derivatives: bool = True) -> Jet:
         """Return each row's log-likelihood, with its derivatives in the linear predictors."""
+        check_allowance()  # all long work comes through here
         return censoring.observed(self.family, rows, self.parameters(theta, rows, derivatives))
 
     def summed(self, theta: Array, problems: Problems, derivatives: bool) -> State:
