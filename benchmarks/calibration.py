@@ -1,7 +1,6 @@
 """python -m benchmarks.calibration: the seeded simulations behind docs/choosing.md."""
 
 import numpy as np
-from scipy import stats
 
 from benchmarks.headline import TEN
 from tests.operations.test_decisions import censored, continuous, counts
@@ -49,26 +48,6 @@ def delta_coverage(models, draw, n):
     return f"{np.mean(np.abs(gaps - gaps.mean()) < 2 * errors):.0%}"
 
 
-def quantile_coverage(family, truth, n):
-    held = []
-    for seed in range(TRIALS):
-        model = fit(
-            truth.rvs(n, random_state=np.random.default_rng([4, seed])),
-            family,
-            predict={"quantiles": 0.99},
-        )
-        own = (
-            model["predictions"]["rows"][0]["quantiles"][0]
-            if model["status"] == "ok"
-            else {"std_error": None}
-        )
-        held.append(
-            own["std_error"] is not None
-            and abs(own["estimate"] - truth.ppf(0.99)) < 2 * own["std_error"]
-        )
-    return f"{np.mean(held):.0%}"
-
-
 def coverage():
     def line(rng, n):
         return {"x": (x := rng.normal(size=n)), "y": rng.normal(2 * x)}
@@ -86,11 +65,6 @@ def coverage():
         "a delta, a true line against a parabola",
         *(delta_coverage(POLYNOMIALS[1:3], line, n) for n in sizes),
     )
-    for family, truth in (("gumbel", stats.gumbel_r()), ("gev", stats.genextreme(-0.15))):
-        row(
-            f"the 0.99 quantile of a {family}",
-            *(quantile_coverage(family, truth, n) for n in sizes),
-        )
 
 
 def choices():

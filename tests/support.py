@@ -7,12 +7,13 @@ import shutil
 import numpy as np
 import orjson
 import pytest
-from scipy import optimize
+from scipy import optimize, stats
 
 from jackfit.errors import InvalidInput
 from jackfit.limits import Limits
 from jackfit.operations import requests
 from jackfit.schemas.answers import Selection
+from jackfit.schemas.tabular import labelled_rows, quantities_of
 
 CANNOT_EXIST = {
     "tic": "No tic: the likelihood is (not smooth)",
@@ -111,9 +112,7 @@ def assert_matches(model, expected, within=1e-4, names=("jic", "cv1")):
 
 
 def simulate(**request):
-    return orjson.loads(
-        requests.complete(requests.plan(encoded(request), Limits(), "simulation"))[0]
-    )
+    return answered("simulation", **request)
 
 
 def needed(program, found=None):
@@ -122,3 +121,32 @@ def needed(program, found=None):
         return str(found)
     assert not os.environ.get("CI"), f"{program} is not installed"
     return pytest.skip(f"{program} is not installed")
+
+
+def answered(kind="selection", limits=None, **request):
+    plan = requests.plan(encoded(request), limits or Limits(), kind)
+    return orjson.loads(requests.complete(plan)[0])
+
+
+def numbers(predictions, field="estimate"):
+    """One field of every cell of some predictions, row by row and then contrast by contrast."""
+    rows = [row for _, row in labelled_rows(predictions)]
+    return np.array([[cell[field] for *_, cell in quantities_of(row)] for row in rows], dtype=float)
+
+
+def profile_ends(log_likelihood, theta, k=0, level=0.95, step=0.05):
+    """The profile interval of coordinate k, by a root search over nested maximisations."""
+    theta, top = climb(log_likelihood, climb(log_likelihood, theta)[0])
+    ends = []
+    for sign in (-1, 1):
+        rest = [np.delete(theta, k)]
+
+        def excess(value, rest=rest):
+            rest[0], there = climb(lambda t: log_likelihood(np.insert(t, k, value)), rest[0])
+            return 2 * (top - there) - stats.chi2.ppf(level, 1)
+
+        near = far = theta[k]
+        while excess(far := far + sign * step) < 0:
+            near = far
+        ends.append(optimize.brentq(excess, near, far, xtol=1e-9))
+    return ends

@@ -33,10 +33,12 @@ def test_every_kind_of_data_gives_the_same_answer(client, tmp_path):
         client.upload(path),
     ]
     for data in kinds:
-        assert client.select(data, MODELS).model_dump(exclude_unset=True) == select(DATA, MODELS)
+        assert client.select(data, MODELS).model_dump(exclude_unset=True) == select(
+            DATA, MODELS, include="fit"
+        )
     for values in (DATA["y"], frame["y"], pl.Series("y", DATA["y"]), tuple(DATA["y"])):
         assert client.select(values, "gamma").model_dump(exclude_unset=True) == select(
-            DATA["y"], "gamma"
+            DATA["y"], "gamma", include="fit"
         )
 
 

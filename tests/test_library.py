@@ -61,3 +61,16 @@ assert not psutil.Process().children() and (dict(os.environ), numpy.geterr()) ==
         [sys.executable, "-W", "error::RuntimeWarning", "-c", script], cwd=tmp_path
     )
     assert done.returncode == 0
+
+
+def test_an_answer_predicts_and_is_saved_as_the_server_would(server, tmp_path):
+    frame, client = pd.read_csv(EXAMPLES / "cars.csv"), jackfit.Client(server.url)
+    answer = client.select(frame, ["gamma", "normal"], formula="dist ~ speed")
+    answer.save(tmp_path / "fit.json")
+    asked = {"quantiles": 0.9, "intervals": 0.95}
+    remote = client.predict(answer.fit, frame.head(3), **asked).to_frame()
+    remote = remote[remote["model"] == "average"]
+    for source in (answer, jackfit.load(tmp_path / "fit.json")):
+        ours = source.predict(frame.head(3), **asked).to_frame()
+        for name in ("row", "estimate", "lower", "upper"):
+            assert ours[name].tolist() == pytest.approx(remote[name].tolist())

@@ -11,6 +11,7 @@ __all__ = [
     "JackfitError",
     "JobFailed",
     "RequestFailed",
+    "load",
     "select",
     "simulate",
 ]
@@ -18,7 +19,7 @@ __all__ = [
 if TYPE_CHECKING:
     from jackfit.client import Client, ConnectionFailed, JobFailed, RequestFailed
     from jackfit.errors import InvalidInput, JackfitError
-    from jackfit.library import select, simulate
+    from jackfit.library import load, select, simulate
 
 
 def __getattr__(name: str) -> Any:

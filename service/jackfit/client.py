@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -15,11 +15,12 @@ import orjson
 from pydantic import ValidationError
 
 from jackfit.errors import JackfitError
-from jackfit.frames import as_fields, as_table, plain
+from jackfit.frames import as_fields, as_table, plain, with_fit
 from jackfit.hosts import is_loopback
-from jackfit.schemas.answers import Selection
+from jackfit.schemas.answers import Prediction, Selection, Selections, selection_from
 from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo
 from jackfit.schemas.datasets import Dataset, Datasets
+from jackfit.schemas.fits import Fit
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
 from jackfit.schemas.problems import Problem
 from jackfit.schemas.simulations import Simulation
@@ -78,14 +79,19 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def select(self, data: Any, models: Any = None, **fields: Any) -> Selection:
+    def select(self, data: Any, models: Any = None, **fields: Any) -> Selection | Selections:
         """`data` is lists, numpy arrays, a pandas or polars frame, a file's path or a Dataset.
 
         The other fields are those of POST /v1/selections.
         """
-        with self._selection(data, models, fields) as body:
-            answer = Selection.model_validate_json(self._send("POST", "selections", content=body))
+        with self._selection(data, models, with_fit(fields)) as body:
+            answer = selection_from(self._send("POST", "selections", content=body))
         return answer.reported_by(partial(self.report, data, models, **fields))
+
+    def predict(self, fit: Fit | Mapping[str, Any], data: Any = None, **fields: Any) -> Prediction:
+        """Predict on the server from a kept fit. The fields are those of POST /v1/predictions."""
+        with self._request(data, {"fit": fit, **fields}) as body:
+            return Prediction.model_validate_json(self._send("POST", "predictions", content=body))
 
     def report(self, data: Any, models: Any = None, **fields: Any) -> str:
         """The same selection as one HTML page."""
@@ -150,11 +156,17 @@ class Client:
                 )
             time.sleep(pause := min(pause * 1.3, 0.5))
 
-    def result(self, job: Job | str, progress: Progress = False) -> Selection | Simulation:
+    def result(
+        self, job: Job | str, progress: Progress = False
+    ) -> Selection | Selections | Simulation:
         """Waits for it."""
         job = self.wait(job, progress)
-        kind = Selection if job.kind == "selection" else Simulation
-        answer = kind.model_validate_json(self.download(job))
+        text = self.download(job)
+        answer = (
+            selection_from(text)
+            if job.kind == "selection"
+            else Simulation.model_validate_json(text)
+        )
         return answer.reported_by(lambda: self.download(job, "html").decode())
 
     def download(self, job: Job | str, form: Literal["json", "html", "csv"] = "json") -> bytes:
@@ -207,19 +219,24 @@ class Client:
                 return
             params = {**params, "after": page.next}
 
-    @contextmanager
-    def _selection(self, data: Any, models: Any, fields: dict[str, Any]) -> Iterator[BytesIO]:
+    def _selection(
+        self, data: Any, models: Any, fields: dict[str, Any]
+    ) -> AbstractContextManager[BytesIO]:
         fields = as_fields(fields, None if isinstance(data, Dataset) else data)
+        return self._request(data, {"models": models, **fields})
+
+    @contextmanager
+    def _request(self, data: Any, fields: dict[str, Any]) -> Iterator[BytesIO]:
         if isinstance(data, str | os.PathLike):
             dataset = self.upload(data)
             try:
-                yield _json({"dataset": dataset.id, "models": models, **fields})
+                yield _json({"dataset": dataset.id, **fields})
             finally:
                 with suppress(JackfitError):
                     self.delete_dataset(dataset)
             return
         source = {"dataset": data.id} if isinstance(data, Dataset) else {"data": as_table(data)}
-        yield _json({**source, "models": models, **fields})
+        yield _json({**source, **fields})
 
     def _send(
         self, method: str, path: str, headers: Mapping[str, str] = {}, **options: Any

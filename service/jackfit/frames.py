@@ -32,6 +32,14 @@ def as_fields(fields: Mapping[str, Any], data: Any = None) -> dict[str, Any]:
     return plain_request
 
 
+def with_fit(request: dict[str, Any]) -> dict[str, Any]:
+    """Ask for the fit too, so that the answer can predict, unless there is one for each series."""
+    include = request.get("include") or []
+    if request.get("by") or not isinstance(include, list | str):
+        return request
+    return request | {"include": [*([include] if isinstance(include, str) else include), "fit"]}
+
+
 def as_table(data: Any, keep_arrays: bool = False) -> Any:
     """Return columns, rows or a bare list, of cells that JSON can hold.
 

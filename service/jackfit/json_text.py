@@ -1,4 +1,4 @@
-"""The parsing of JSON, for requests and for files."""
+"""JSON in and out, for requests, files and answers."""
 
 import json
 from typing import Any
@@ -27,3 +27,8 @@ def parse_json(body: bytes) -> Any:
         raise InvalidInput(f"{cause} (line {error.lineno}, column {error.colno}).") from None
     # orjson rounds an integer past 64 bits to a float, which would merge long ids.
     return json.loads(body) if _LONG_INTEGER in body.translate(_SHAPES) else content
+
+
+def written(content: object) -> bytes:
+    """Return JSON, in which a number that is not finite becomes null."""
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)

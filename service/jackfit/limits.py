@@ -20,6 +20,7 @@ class Limits(BaseModel):
     max_design_cells: int = Field(200_000_000, gt=0)
     max_expression_length: int = Field(2_000, gt=0)
     max_predictions: int = Field(500_000, gt=0)
+    max_series: int = Field(200_000, gt=0)
     max_trials: int = Field(10_000_000, gt=0)
     max_waiting_jobs: int = Field(1_000, gt=0)
     max_queued_requests: int = Field(256, gt=0)

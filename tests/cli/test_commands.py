@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -94,3 +95,16 @@ def test_a_busy_port_is_a_failure(server, tmp_path):
     assert (
         jackfit("serve", "--port", server.settings["port"], "--data-dir", tmp_path).returncode == 1
     )
+
+
+def test_a_saved_fit_predicts_a_new_file_and_every_table_comes_as_csv(tmp_path):
+    (data := tmp_path / "data.csv").write_text("x,y\n1,1\n2,3\n3,2\n4,4\n")
+    (new := tmp_path / "new.csv").write_text("x\n5\n")
+    fit = tmp_path / "fit.json"
+    run = jackfit("select", data, "-m", "normal: y ~ x", "--save", fit, "--table", "estimates")
+    estimates = [float(line["estimate"]) for line in csv.DictReader(run.stdout.splitlines())]
+    assert estimates[:2] == pytest.approx([0.5, 0.8])
+    run = jackfit("predict", fit, new, "--set", "intervals=0.95", "--csv")
+    average = next(csv.DictReader(run.stdout.splitlines()))
+    assert float(average["lower"]) < float(average["estimate"]) == pytest.approx(4.5)
+    assert "4.5" in jackfit("predict", fit, new).stdout

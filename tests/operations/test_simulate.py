@@ -105,3 +105,27 @@ def test_a_draw_never_rounds_out_of_its_own_support():
     request = {"truth": truth, "models": ["beta", "normal"], "sample_sizes": 100, "trials": 50}
     (result,) = simulate(**request, criteria="aic", seed=7)["results"]
     assert result["counts"]["aic"] == {"beta": 50, "normal": 0}
+
+
+def test_a_censored_study_on_a_fixed_design_chooses_as_selections_do():
+    design = {"arm": ["a", "b"] * 10, "x": list(range(20))}
+    request = {
+        "name": "Two arms",
+        "truth": truth("weibull", scale='exp((arm == "b") / 2)', shape=2),
+        "covariates": {"watched": truth("exponential", mean=3)},
+        "censoring": {"above": "watched"},
+        "data": design,
+        "models": ["weibull", {"family": "weibull", "formula": "y ~ ."}],
+        "trials": 30,
+        "include": "trials",
+    }
+    study = simulate(**request)
+    assert study["name"] == "Two arms"
+    assert simulate(**study["request"]) == study
+    drawn = requests.plan(encoded(request), Limits(), "simulation").truth.trials(20, range(30))
+    assert 0.2 < (drawn.y == drawn.frame["watched"]).mean() < 0.4
+    winners = [
+        select(design | {"y": y, "seen": y < end}, request["models"], censoring={"event": "seen"})
+        for y, end in zip(drawn.y, drawn.frame["watched"], strict=True)
+    ]
+    assert study["results"][0]["trials"]["bjic"] == [each["selected"] for each in winners]

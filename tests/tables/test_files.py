@@ -282,13 +282,15 @@ def test_what_unpacks_past_the_limit_is_refused():
     ) as archive:
         archive.writestr("xl/worksheets/sheet9.xml", b" " * 2_000_000)
     files = [sparse.getvalue(), padded.getvalue(), workbook(data=[["x" * 30_000]] * 100)]
-    for columns in ({"a": np.zeros(600_000)}, {"a": ["x" * 30_000] * 100}):
-        pq.write_table(pa.table(columns), file := io.BytesIO())
-        files.append(file.getvalue())
+    pq.write_table(pa.table({"a": ["x" * 30_000] * 100}), file := io.BytesIO())
+    files.append(file.getvalue())
     for content in files:
         assert len(content) < 100_000
         with pytest.raises(TooLarge, match="JACKFIT_MAX_BODY_BYTES"):
             table(content, limits)
+    pq.write_table(pa.table({"a": np.zeros(600_000)}), zeros := io.BytesIO())
+    with pytest.raises(InvalidInput, match="JACKFIT_MAX_CELLS"):
+        table(zeros.getvalue(), Limits(max_cells=500_000))
 
 
 @pytest.mark.parametrize(

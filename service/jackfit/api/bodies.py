@@ -6,16 +6,17 @@ import re
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import anyio
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Query, Request, Response
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from jackfit.api.service import Service
 from jackfit.errors import DISK_FULL, InvalidInput, StoreFull, TooLarge
 from jackfit.report.documents import Form
+from jackfit.schemas.tabular import TableName
 from jackfit.workers.parcels import IN_MEMORY, Parcel, Spool, content, spool_in
 
 _MEDIA_TYPES: dict[Form, str] = {"json": "application/json", "html": "text/html", "csv": "text/csv"}
@@ -23,6 +24,7 @@ _MEDIA_TYPES: dict[Form, str] = {"json": "application/json", "html": "text/html"
 OTHER_FORMS: dict[int | str, dict[str, Any]] = {
     200: {"description": "The answer. With `Accept: text/html` a report, or `text/csv` a table."}
 }
+AskedTable = Annotated[TableName | None, Query(description="With `Accept: text/csv`, which table.")]
 _LONGEST_PAUSE = 10  # seconds for which a body may fall behind
 _SLOWEST = 10_000  # bytes a second
 
@@ -108,7 +110,7 @@ async def loaded(parcel: Parcel) -> bytes:
     return parcel if isinstance(parcel, bytes) else await anyio.to_thread.run_sync(content, parcel)
 
 
-def accepted_form(request: Request) -> Form:
+def accepted_form(request: Request, table: TableName | None) -> Form:
     """JSON, unless the caller ranks another above it and above */*."""
     ranks = {}
     for option in request.headers.get("accept", "").lower().split(","):
@@ -116,13 +118,16 @@ def accepted_form(request: Request) -> Form:
         ranks[option.partition(";")[0].strip()] = float(quality[1]) if quality else 1
     # Java's default header leads with HTML and pictures, though it is no browser, which adds XHTML.
     if "image/gif" in ranks and "application/xhtml+xml" not in ranks:
-        return "json"
+        ranks = {}
     ranks.setdefault("application/json", max(ranks.get("*/*", 0) - 1e-6, 0))
-    return max(_MEDIA_TYPES, key=lambda form: ranks.get(_MEDIA_TYPES[form], 0))
+    form = max(_MEDIA_TYPES, key=lambda form: ranks.get(_MEDIA_TYPES[form], 0))
+    if table and form != "csv":
+        raise InvalidInput("A table comes as CSV: send the header `Accept: text/csv`.")
+    return table or form
 
 
 def response(body: bytes, form: Form) -> Response:
-    return Response(body, headers={"Vary": "Accept"}, media_type=_MEDIA_TYPES[form])
+    return Response(body, headers={"Vary": "Accept"}, media_type=_MEDIA_TYPES.get(form, "text/csv"))
 
 
 def described(model: type[BaseModel]) -> dict[str, Any]:

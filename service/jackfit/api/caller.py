@@ -13,7 +13,7 @@ from jackfit.errors import DatasetNeeded, InvalidInput, NotFound
 from jackfit.jobs.runner import spare_seed
 from jackfit.report.documents import Form
 from jackfit.schemas.datasets import Dataset, ReadOptions
-from jackfit.schemas.jobs import Job, Kind
+from jackfit.schemas.jobs import Job, Kind, Operation
 from jackfit.store.database import new_id
 from jackfit.store.datasets import DatasetStore
 from jackfit.store.jobs import JobStore, Submission
@@ -39,11 +39,11 @@ class Caller:
             self.service.database, self.service.cache, self.service.limits, self.owner
         )
 
-    async def select(self, body: Parcel, form: Form, spool: Spool) -> bytes:
+    async def answer(self, kind: Operation, body: Parcel, form: Form, spool: Spool) -> bytes:
         lanes, limits = self.service.lanes, self.service.limits
         with time_limit(limits):
             result, _ = await self._with_dataset(
-                tasks.Order("selection", body, limits),
+                tasks.Order(kind, body, limits),
                 spool,
                 lambda order: lanes.answer(order, form == "html", spool),
             )

@@ -12,7 +12,7 @@ from jackfit.api import bodies
 from jackfit.api.caller import Calling
 from jackfit.api.problems import documented
 from jackfit.errors import JackfitError
-from jackfit.schemas.answers import Selection
+from jackfit.schemas.answers import Selection, Selections
 from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Status
 from jackfit.schemas.simulations import Simulation
 from jackfit.workers.parcels import spool_in
@@ -22,6 +22,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 After = Annotated[
     str | None, Query(pattern="^[0-9a-f]{32}$", description="`next` of the last page")
 ]
+_EVENT = {"type": "object", "properties": {"data": {"type": "string"}, "id": {"type": "string"}}}
 _LAST_EVENT = "end"
 _QUIET_POLLS = 50  # between comments that keep a proxy from closing a quiet stream
 
@@ -42,13 +43,15 @@ def read_job(job_id: str, caller: Calling) -> Job:
 
 @router.get(
     "/{job_id}/result",
-    response_model=Selection | Simulation,
+    response_model=Selection | Selections | Simulation,
     responses=documented(409, 504) | bodies.OTHER_FORMS,
 )
-async def read_result(job_id: str, request: Request, caller: Calling) -> Response:
+async def read_result(
+    job_id: str, request: Request, caller: Calling, table: bodies.AskedTable = None
+) -> Response:
     """409 until the job has succeeded."""
     with spool_in(caller.service.scratch) as spool:
-        form = bodies.accepted_form(request)
+        form = bodies.accepted_form(request, table)
         return bodies.response(await caller.result(job_id, form, spool), form)
 
 
@@ -56,7 +59,7 @@ async def read_result(job_id: str, request: Request, caller: Calling) -> Respons
     "/{job_id}/events",
     response_class=StreamingResponse,
     responses={
-        200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}},
+        200: {"content": {"text/event-stream": {"schema": _EVENT}}},
         204: {"description": "The last event was seen"},
     },
 )

@@ -1,4 +1,4 @@
-"""The two operations: a selection, answered at once or as a job, and a simulation."""
+"""The operations: a selection, answered at once or as a job, a prediction, and a simulation."""
 
 from typing import Annotated
 
@@ -7,9 +7,9 @@ from fastapi import APIRouter, Header, Request, Response
 from jackfit.api import bodies
 from jackfit.api.caller import Calling
 from jackfit.api.problems import documented
-from jackfit.schemas.answers import Selection
+from jackfit.schemas.answers import Prediction, Selection, Selections
 from jackfit.schemas.jobs import Job
-from jackfit.schemas.selections import SelectionRequest
+from jackfit.schemas.selections import PredictionRequest, SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 
 router = APIRouter(
@@ -22,7 +22,7 @@ IdempotencyKey = Annotated[
 
 @router.post(
     "/selections",
-    response_model=Selection,
+    response_model=Selection | Selections,
     responses={**bodies.OTHER_FORMS, 202: {"model": Job, "description": "Accepted as a job"}},
     openapi_extra=bodies.described(SelectionRequest),
 )
@@ -31,14 +31,28 @@ async def select(
     caller: Calling,
     prefer: Annotated[str, Header(description="`respond-async` makes it a job.")] = "",
     idempotency_key: IdempotencyKey = None,
+    table: bodies.AskedTable = None,
 ) -> Response:
     """Fit each candidate, score it by every criterion, and select one."""
     async with bodies.received(request, caller.service) as (body, spool):
         if "respond-async" in ",".join(request.headers.getlist("prefer")).lower():
             job = await caller.submit("selection", body, spool, idempotency_key)
             return _accepted(request, job, {"Preference-Applied": "respond-async"})
-        form = bodies.accepted_form(request)
-        return bodies.response(await caller.select(body, form, spool), form)
+        form = bodies.accepted_form(request, table)
+        return bodies.response(await caller.answer("selection", body, form, spool), form)
+
+
+@router.post(
+    "/predictions",
+    response_model=Prediction,
+    responses=bodies.OTHER_FORMS,
+    openapi_extra=bodies.described(PredictionRequest),
+)
+async def predict(request: Request, caller: Calling) -> Response:
+    """Predict for new rows from a fit that a selection gave. Nothing is fitted."""
+    async with bodies.received(request, caller.service) as (body, spool):
+        form = bodies.accepted_form(request, None)
+        return bodies.response(await caller.answer("prediction", body, form, spool), form)
 
 
 @router.post(

@@ -29,17 +29,18 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, parents=parents, epilog=_EPILOG
         )
 
-    shared = argparse.ArgumentParser(add_help=False)
+    output = argparse.ArgumentParser(add_help=False)
+    form = output.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print the whole answer as JSON")
+    form.add_argument("--csv", action="store_true", help="print the main table as CSV")
+    form.add_argument("--table", choices=["scores", "estimates", "predictions"], help="as CSV")
+    output.add_argument("--report", metavar="OUT.html", help="also write a report with plots")
+    shared = argparse.ArgumentParser(add_help=False, parents=[output])
     shared.add_argument(
         "--url", default=os.environ.get("JACKFIT_URL"), help="use this server (JACKFIT_URL)"
     )
     shared.add_argument("--key", help="its API key (JACKFIT_API_KEY)")
-    form = shared.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print the whole answer as JSON")
-    form.add_argument("--csv", action="store_true", help="print the main table as CSV")
-    shared.add_argument("--report", metavar="OUT.html", help="also write a report with plots")
     fields = argparse.ArgumentParser(add_help=False)
-    fields.add_argument("--criteria", type=lambda text: text.split(","), metavar="A,B")
     fields.add_argument(
         "--set",
         action="append",
@@ -48,7 +49,15 @@ def _parser() -> argparse.ArgumentParser:
         help="any other field of the request",
     )
 
-    select = command("select", "score models on a file and select one", shared, fields)
+    files = argparse.ArgumentParser(add_help=False)
+    reading = files.add_argument_group("for a file that is ambiguous")
+    for option in _READ_OPTIONS.split():
+        reading.add_argument(f"--{option}")
+
+    scoring = argparse.ArgumentParser(add_help=False, parents=[shared, fields])
+    scoring.add_argument("--criteria", type=lambda text: text.split(","), metavar="A,B")
+
+    select = command("select", "score models on a file and select one", scoring, files)
     select.add_argument("file", help="CSV, TSV, xlsx, Parquet or JSON; - is standard input")
     select.add_argument("-r", "--response", help="the column to model")
     select.add_argument(
@@ -61,11 +70,13 @@ def _parser() -> argparse.ArgumentParser:
     select.add_argument(
         "--select-by", metavar="CRITERION", help="default bjic, or gjic with groups"
     )
-    reading = select.add_argument_group("for a file that is ambiguous")
-    for option in _READ_OPTIONS.split():
-        reading.add_argument(f"--{option}")
+    select.add_argument("--save", metavar="FIT.json", help="keep the fit, for jackfit predict")
 
-    simulate = command("simulate", "run a simulation study", shared, fields)
+    predict = command("predict", "predict for new rows from a saved fit", output, fields, files)
+    predict.add_argument("fit", help="a file from jackfit select --save")
+    predict.add_argument("file", nargs="?", help="the new rows; - is standard input")
+
+    simulate = command("simulate", "run a simulation study", scoring)
     simulate.add_argument(
         "study", help="a request file, or nested, misspecified, poster or unit-scales"
     )

@@ -7,15 +7,17 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from jackfit.errors import InvalidInput, JackfitError
+from jackfit.frames import with_fit
 from jackfit.schemas import tabular
 from jackfit.schemas.base import validated
 from jackfit.schemas.datasets import Contents, ReadOptions
-from jackfit.schemas.jobs import Job
+from jackfit.schemas.jobs import Job, Operation
 from jackfit.schemas.problems import Problem, problem
 from jackfit.schemas.studies import study
 from jackfit.settings import Settings, read_settings
@@ -29,7 +31,13 @@ _MOST_ROWS = 40
 
 
 def run(arguments: Namespace) -> int:
-    commands = {"select": _select, "simulate": _simulate, "jobs": _jobs, "serve": _serve}
+    commands = {
+        "select": _select,
+        "predict": _predict,
+        "simulate": _simulate,
+        "jobs": _jobs,
+        "serve": _serve,
+    }
     try:
         _check_report(arguments)
         return commands[arguments.command](arguments)
@@ -50,10 +58,16 @@ def run(arguments: Namespace) -> int:
 
 def _check_report(arguments: Namespace) -> None:
     given = vars(arguments)
-    report, source = given.get("report"), given.get("file") or given.get("study")
-    with suppress(OSError):
-        if report and source and Path(report).samefile(source):
-            raise InvalidInput(f"The report would overwrite {source}. Give it another name.")
+    for output, source in product(("report", "save"), ("file", "study", "fit")):
+        with suppress(OSError):
+            if (
+                given.get(output)
+                and given.get(source)
+                and Path(given[output]).samefile(given[source])
+            ):
+                raise InvalidInput(
+                    f"--{output} would overwrite {given[source]}. Give it another name."
+                )
 
 
 def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -61,7 +75,7 @@ def _given(arguments: Namespace, *names: str) -> dict[str, Any]:
 
 
 def _fields(arguments: Namespace, *names: str) -> dict[str, Any]:
-    fields = _given(arguments, "criteria", *names)
+    fields = _given(arguments, *names)
     for setting in arguments.set:
         name, equals, text = setting.partition("=")
         if not equals:
@@ -95,15 +109,14 @@ def _models(texts: list[str]) -> list[Any]:
 
 
 def _select(arguments: Namespace) -> int:
-    request = _fields(arguments, "response", "formula", "select_by")
+    request = _fields(arguments, "criteria", "response", "formula", "select_by")
     if arguments.model:
         request["models"] = _models(arguments.model)
-    options = _given(arguments, *ReadOptions.model_fields)
-    if options.get("delimiter") == r"\t":  # a shell leaves it so
-        options["delimiter"] = "tab"
-    content = (
-        sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file).read_bytes()
-    )
+    if arguments.save:
+        if request.get("by"):
+            raise InvalidInput("--save keeps one fit. With by, use --json and --set include=fit.")
+        request = with_fit(request)
+    content, options = _file(arguments)
     if arguments.url:
         client = _client(arguments)
         with TemporaryDirectory() as folder:
@@ -119,14 +132,40 @@ def _select(arguments: Namespace) -> int:
         finally:
             with suppress(JackfitError):
                 client.delete_job(job)
+    return _on_file(arguments, "selection", request, (content, options))
+
+
+def _predict(arguments: Namespace) -> int:
+    fit = _json(Path(arguments.fit).read_bytes(), arguments.fit)
+    request = {"fit": fit.get("fit", fit) if isinstance(fit, dict) else fit, **_fields(arguments)}
+    return _on_file(arguments, "prediction", request, _file(arguments) if arguments.file else None)
+
+
+def _file(arguments: Namespace) -> tuple[bytes, dict[str, Any]]:
+    """Return a file's bytes, and the options for reading it."""
+    options = _given(arguments, *ReadOptions.model_fields)
+    if options.get("delimiter") == r"\t":  # a shell leaves it so
+        options["delimiter"] = "tab"
+    stream = sys.stdin.buffer.read if arguments.file == "-" else Path(arguments.file).read_bytes
+    return stream(), options
+
+
+def _on_file(
+    arguments: Namespace,
+    kind: Operation,
+    request: dict[str, Any],
+    file: tuple[bytes, dict[str, Any]] | None,
+) -> int:
     from jackfit.operations import requests
     from jackfit.operations.datasets import contents
     from jackfit.tables.files import FileTable
 
     settings = read_settings()
-    table = FileTable(content, validated(ReadOptions, options), settings.limits())
-    plan = requests.planned({"dataset": "file", **request}, settings.limits(), dataset=table)
-    _warn(contents(table))
+    table = file and FileTable(file[0], validated(ReadOptions, file[1]), settings.limits())
+    request = {"dataset": "file", **request} if table else request
+    plan = requests.planned(request, settings.limits(), kind, dataset=table)
+    if table:
+        _warn(contents(table))
     return _here(arguments, plan, settings)
 
 
@@ -144,7 +183,7 @@ def _simulate(arguments: Namespace) -> int:
     )
     if not isinstance(request, dict):
         raise InvalidInput("A request is a JSON object.")
-    request = request | _fields(arguments, "trials", "seed")
+    request = request | _fields(arguments, "criteria", "trials", "seed")
     if arguments.url:
         client = _client(arguments)
         job = client.start_simulation(request)
@@ -226,23 +265,25 @@ def _print(arguments: Namespace, answer_json: bytes, report: Callable[[], bytes]
     answer = json.loads(answer_json)
     if arguments.json:
         print(json.dumps(answer))
-    elif arguments.csv:
-        print(tabular.full_table(answer).as_csv(), end="")
+    elif arguments.csv or arguments.table:
+        print(tabular.full_table(answer, arguments.table).as_csv(), end="")
     else:
         table = tabular.brief_table(answer)
-        rows = table.shown()[: None if "results" in answer else _MOST_ROWS]
+        rows = table.shown()[: None if "trials" in answer else _MOST_ROWS]
         say(tabular.verdict(answer), "bold")
         print()
         show_table(table.header, rows)
         if hidden := len(table.rows) - len(rows):
             say(f"and {hidden:,} more, which --csv and --json show", "dim")
-        if predictions := tabular.predictions_table(answer):
+        if "select_by" in answer and (predictions := tabular.predictions_table(answer)):
             print()
-            say("Predictions, averaged by weight, with their standard errors.", "bold")
+            say("Predictions, averaged by weight, with their intervals or standard errors.", "bold")
             show_table(predictions.header, predictions.shown())
         for remark in tabular.remarks(answer)[:_MOST_ROWS]:
             print()
             say(remark, "yellow")
+    if getattr(arguments, "save", None) and answer.get("fit"):
+        Path(arguments.save).write_text(json.dumps(answer["fit"], indent=1), "utf-8")
     if arguments.report:
         Path(arguments.report).write_bytes(report())
     return 3 if answer.get("selected", "") is None else 0

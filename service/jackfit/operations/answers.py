@@ -9,20 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from jackfit.core.inference.predict import NewData, Predictions
+from jackfit.core.inference.predict import Predictions
+from jackfit.core.inference.quantities import NewData
 from jackfit.core.model.data import Observations
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.scoring import Failure, ScoredModel
+from jackfit.schemas.tabular import ARGUMENTS
 
 Answer = dict[str, Any]
+_CELL = ("estimate", "std_error", "lower", "upper")
 _TABLES = ("scores", "deltas", "delta_std_errors", "weights")
 
 
-def scored_models(comparison: Comparison) -> list[Answer]:
-    """In the order of the comparison's outcomes."""
+def scored_models(comparison: Comparison, shown: list[int]) -> dict[int, Answer]:
+    """Return the answers of some of the comparison's outcomes, by their places in it."""
     tables = (comparison.totals, comparison.deltas, comparison.delta_errors, comparison.weights)
-    rows = zip(comparison.outcomes, *(table.tolist() for table in tables), strict=True)
-    return [_scored(outcome, comparison.criteria, own) for outcome, *own in rows]
+    rows = zip(shown, *(table[shown].tolist() for table in tables), strict=True)
+    return {k: _scored(comparison.outcomes[k], comparison.criteria, row) for k, *row in rows}
 
 
 def _scored(outcome: ScoredModel, criteria: list[str], rows: Sequence[list[float]]) -> Answer:
@@ -42,6 +45,9 @@ def _scored(outcome: ScoredModel, criteria: list[str], rows: Sequence[list[float
         "scipy": outcome.scipy and {"name": outcome.scipy[0], "arguments": outcome.scipy[1]},
         "warnings": [vars(note) for note in outcome.notes],
     }
+    if outcome.intervals and (ends := outcome.intervals.ends) is not None:
+        for parameter, (lower, upper) in zip(model["parameters"], ends.T.tolist(), strict=True):
+            parameter.update(lower=lower, upper=upper)
     if resampled := {name: own for name, own in outcome.corrections.items() if name != "jic2"}:
         model["bootstrap"] = {
             name: {"monte_carlo_error": own.error.item(), "failed_resamples": own.failed.item()}
@@ -86,23 +92,29 @@ def row_kinds(data: Observations) -> dict[str, int] | None:
     return {kind: int((rows * weights).sum()) for kind, rows in kinds.items()}
 
 
+def cells(found: Predictions) -> list[Answer]:
+    """Return each cell of a table, in the order in which it lies in memory."""
+    parts = [found.estimates, found.errors, *(() if found.ends is None else found.ends)]
+    columns = zip(*(part.ravel().tolist() for part in parts), strict=True)
+    return [dict(zip(_CELL, numbers, strict=False)) for numbers in columns]
+
+
 def predicted(found: Predictions, question: NewData, truncated: bool) -> Answer:
-    rows, count = [], len(question.quantiles)
-    for estimates, errors in zip(found.estimates.T.tolist(), found.errors.T.tolist(), strict=True):
-        mean, *rest = (
-            {"estimate": e, "std_error": s} for e, s in zip(estimates, errors, strict=True)
-        )
-        rows.append(
-            {
-                "mean": mean,
-                "quantiles": [
-                    {"probability": p, **own}
-                    for p, own in zip(question.quantiles, rest[:count], strict=True)
-                ],
-                "exceedances": [
-                    {"threshold": t, **own}
-                    for t, own in zip(question.exceedances, rest[count:], strict=True)
-                ],
-            }
-        )
-    return {"conditional": question.window is not None if truncated else None, "rows": rows}
+    every, width = cells(found), question.shape[1]
+    rows: list[Answer] = [
+        {"mean": mean, "quantiles": [], "exceedances": []} for mean in every[:width]
+    ]
+    for k, quantity in enumerate(question.quantities[1:], 1):
+        label: Answer = {ARGUMENTS[quantity.kind]: quantity.argument}
+        label |= {"for": quantity.column} if quantity.column else {}
+        for row, cell in zip(rows, every[k * width : (k + 1) * width], strict=True):
+            row.setdefault(quantity.kind, []).append(label | cell)
+    conditional = question.window is not None if truncated else None
+    answer = {"conditional": conditional, "rows": rows[: question.count]}
+    if question.contrasts:
+        answer["contrasts"] = [
+            {"rows": [c.first + 1, c.second + 1], "type": "ratio" if c.is_ratio else "difference"}
+            | row
+            for c, row in zip(question.contrasts, rows[question.count :], strict=True)
+        ]
+    return answer

@@ -18,7 +18,7 @@ def batches(
     """Each with its greatest width."""
     width = {own.name: count for own, count in zip(candidates, widths, strict=True)}
     resampled = any(CRITERIA[name].correction for name in wanted.criteria)
-    alone = resampled or wanted.goodness or wanted.question
+    alone = resampled or wanted.goodness
     kinds: dict[Hashable, list[Candidate]] = defaultdict(list)
     for own in sorted(candidates, key=lambda own: (width[own.name], own.name)):
         kinds[own.name if alone else _kind(own, width[own.name])].append(own)

@@ -24,6 +24,7 @@ class Entry:
     named: bool
     is_subset: bool
     unlabelled: str  # what tells candidates apart, though their names leave it out
+    spec: schemas.Candidate
 
 
 def criteria_of(
@@ -61,7 +62,7 @@ def entries_of(
             whole = reading.candidate(family)
             for candidate in reading.subsets(whole) if spec.subsets else [whole]:
                 entries.append(
-                    Entry(candidate, place, key in SETS, named, spec.subsets, unlabelled)
+                    Entry(candidate, place, key in SETS, named, spec.subsets, unlabelled, spec)
                 )
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)

@@ -47,3 +47,10 @@ def resampling(
         "jic2": 1.2 * units**2,
     }
     return sum(passes.get(name, 0) for name in criteria) * (rows + 30) * _per_cell(candidate, width)
+
+
+def predicting(width: int, rows: int, cells: int, intervals: bool) -> float:
+    """Return what a table of predictions adds to one candidate, and what any intervals do."""
+    errors = 5e-4 * (cells > 0) + 3e-8 * cells * (30 + 2 * width)
+    passes = min(rows, 1000) * (8e-9 + 1e-10 * width**2)
+    return errors + intervals * (3e-3 + 20 * (cells + width) * (passes + 1e-6 * width))

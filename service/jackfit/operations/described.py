@@ -23,7 +23,7 @@ _INESSENTIAL = re.compile(r"(?<!\d)[\s._,;:'’/()]|[\s._,;:'’/()](?!\d)|(?<=\
 class Described(Table):
     def __init__(self, table: Table, levels: Mapping[str, Sequence[str | float]]):
         self.names, self.n_rows, self.notes = table.names, table.n_rows, table.notes
-        self._table, self._levels = table, levels
+        self._table, self._levels, self.row_numbers = table, levels, table.row_numbers
         self.derived: dict[str, Node] = {}  # by the text of each one's expression
         for name in levels:
             if name not in table.names:

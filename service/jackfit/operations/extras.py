@@ -1,34 +1,39 @@
 """The parts of a selection's answer that come on request. Each adds to the answer in place."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
-from jackfit.core.inference.predict import NEGLIGIBLE, NewData, Predictions, averaged
+from jackfit.core.inference.predict import NO_WEIGHT, averaged
+from jackfit.core.inference.quantities import NewData
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Indices
 from jackfit.core.selection.comparison import Comparison
 from jackfit.core.selection.flips import winners_without
 from jackfit.core.selection.scoring import ScoredModel
-from jackfit.errors import Note, listed, quoted
+from jackfit.errors import Note, quoted
 from jackfit.operations.answers import Answer, predicted
+from jackfit.operations.averages import averaged_parameters, doubts
+from jackfit.operations.candidates import Entry
+from jackfit.operations.keeping import FORMAT, kept_model
 from jackfit.operations.observations import Observed
 
 _MOST_INFLUENTIAL = 10
 _MOST_FLIPS = 1000
 _POOR_FIT = 0.01
 _TIED = 0.8  # distinct values per row, below which rounding may show
-_PLAUSIBLE = 10  # a delta
-_DIFFERENT = 0.1
 
 
 @dataclass(frozen=True)
 class Extras:
     answer: Answer
-    models: list[Answer]  # in the order of the comparison's outcomes
+    models: dict[
+        int, Answer
+    ]  # those that are shown, by their places among the comparison's outcomes
     comparison: Comparison
     observed: Observed
 
@@ -43,11 +48,12 @@ class Extras:
                 yield unit, {"row": None, "group": groups.levels[unit]}
             else:
                 rows = observed.kept[observed.rows == unit]
-                yield from ((unit, {"row": int(row) + 1, "group": None}) for row in rows)
+                yield from ((unit, {"row": int(row), "group": None}) for row in rows)
 
     def influence(self) -> None:
         outcomes = self.comparison.outcomes
-        for model, outcome in zip(self.models, outcomes, strict=True):
+        for k, model in self.models.items():
+            outcome = self.comparison.outcomes[k]
             gain = np.where(np.isfinite(outcome.gain), outcome.gain, np.inf)
             count = min(_MOST_INFLUENTIAL, len(gain))
             top = np.argpartition(-gain, count - 1)[:count]
@@ -69,10 +75,11 @@ class Extras:
         observed, groups = self.observed, self.observed.data.groups
         index = slice(None) if groups else observed.rows
         self.answer["pointwise"] = {
-            "rows": None if groups else observed.kept + 1,
+            "rows": None if groups else observed.kept,
             "groups": groups and groups.levels,
         }
-        for model, outcome in zip(self.models, self.comparison.outcomes, strict=True):
+        for k, model in self.models.items():
+            outcome = self.comparison.outcomes[k]
             model["pointwise"] = {
                 "log_likelihood": outcome.contributions["deviance"][index] / -2,
                 "d": np.ascontiguousarray(outcome.gain[index]),
@@ -94,8 +101,10 @@ class Extras:
                 Note("no_p_value", "The fit has no p-value: hardly any resample had a maximum.")
             )
             return
-        own = self.models[self.comparison.winners[self.comparison.chosen_by]]["goodness_of_fit"]
-        own.update(p_value=float(values[2]), resamples=count)
+        goodness = self.models[int(self.comparison.winners[self.comparison.chosen_by])][
+            "goodness_of_fit"
+        ]
+        goodness.update(p_value=float(values[2]), resamples=count)
         if values[2] <= max(_POOR_FIT, 1 / (count + 1)):
             self.warn(
                 Note(
@@ -110,14 +119,52 @@ class Extras:
     def predictions(self, question: NewData) -> None:
         comparison, truncated = self.comparison, self.observed.data.truncation is not None
         each = [outcome.predictions for outcome in comparison.outcomes if outcome.predictions]
-        for model, own in zip(self.models, each, strict=True):
-            model["predictions"] = predicted(own, question, truncated)
-        if (winner := comparison.selected) is None or winner.predictions is None:
+        for k, model in self.models.items():
+            model["predictions"] = predicted(each[k], question, truncated)
+        if comparison.selected is None:
             return
         weights = comparison.weights[:, comparison.chosen_by]
         self.answer["predictions"] = predicted(averaged(each, weights), question, truncated)
-        for note in (*_disagreements(comparison, each, question), *_nulls(comparison, each)):
+        names = [outcome.candidate.name for outcome in comparison.outcomes]
+        for note in doubts(names, each, weights, question, comparison.data.y.std()):
             self.warn(note)
+
+    def subsets(self, entries: Mapping[str, Entry]) -> None:
+        outcomes, kinds = self.comparison.outcomes, defaultdict(list)
+        for k, outcome in enumerate(outcomes):
+            if (entry := entries[outcome.candidate.name]).is_subset:
+                kinds[entry.place, outcome.candidate.family.name].append(k)
+        weights = self.comparison.weights[:, self.comparison.chosen_by]
+        self.answer["term_weights"] = self.comparison.term_weights()
+        self.answer["averaged_parameters"] = [
+            row
+            for index in kinds.values()
+            for row in averaged_parameters([outcomes[k] for k in index], weights[index])
+        ]
+
+    def fit(self, entries: Mapping[str, Entry], derived: Collection[str]) -> None:
+        comparison, data = self.comparison, self.observed.data
+        weights = comparison.weights[:, comparison.chosen_by]
+        models, read = [], set[str]()
+        for k in (k for k in comparison.order if weights[k] > NO_WEIGHT):
+            outcome = comparison.outcomes[k]
+            models.append(
+                kept_model(outcome, entries[outcome.candidate.name].spec, float(weights[k]))
+            )
+            read |= {name for name, _ in outcome.candidate.columns()}
+        columns = {name: getattr(data.frame[name], "levels", None) for name in sorted(read)}
+        self.answer["fit"] = None
+        if models:
+            self.answer["fit"] = {
+                "format": FORMAT,
+                "response": self.answer["response"],
+                "select_by": comparison.select_by,
+                "columns": columns,
+                "derived": [name for name in derived if name in columns],
+                "resolution": data.resolution,
+                "truncation": self.observed.truncated_at,
+                "models": models,
+            }
 
 
 def _rounding_hint(data: Observations, winner: ScoredModel) -> str:
@@ -133,47 +180,3 @@ def _rounding_hint(data: Observations, winner: ScoredModel) -> str:
         " The values look rounded, which alone can cause this: if they are, set resolution to"
         f" {step:.6g}."
     )
-
-
-def _disagreements(
-    comparison: Comparison, each: list[Predictions], question: NewData
-) -> Iterator[Note]:
-    """Warn where candidates that the data cannot rule out predict otherwise than the winner."""
-    chosen = each[comparison.winners[comparison.chosen_by]].estimates
-    plausible = np.flatnonzero(comparison.deltas[:, comparison.chosen_by] < _PLAUSIBLE)
-    # A mean near zero is judged by the spread of the data instead.
-    sizes = np.vstack([np.maximum(np.abs(chosen[0]), comparison.data.y.std()), np.abs(chosen[1:])])
-    for code, quantity, asked, advice in (
-        ("means_disagree", "mean", slice(1), "Their average hides that, so report the range."),
-        (
-            "quantiles_disagree",
-            "quantile",
-            slice(1, 1 + len(question.quantiles)),
-            "The data say little about the far tail, and the penalty of bic and bjic favours light"
-            " ones.",
-        ),
-    ):
-        if differing := [
-            quoted(comparison.outcomes[k].candidate.name)
-            for k in plausible
-            if (np.abs(each[k].estimates - chosen) > _DIFFERENT * sizes)[asked].any()
-        ]:
-            yield Note(
-                code,
-                f"Within {_PLAUSIBLE} of the winner, these differ from it by over {_DIFFERENT:.0%}"
-                f" in a {quantity}: {listed(differing)}. {advice}",
-            )
-
-
-def _nulls(comparison: Comparison, each: list[Predictions]) -> Iterator[Note]:
-    """Name the candidates that leave an average, or its standard error, null."""
-    weighty = np.flatnonzero(comparison.weights[:, comparison.chosen_by] > NEGLIGIBLE)
-    estimated = {k: np.isfinite(each[k].estimates) for k in weighty}
-    no_value = [k for k in weighty if not estimated[k].all()]
-    no_error = [k for k in weighty if (estimated[k] & ~np.isfinite(each[k].errors)).any()]
-    for code, lacking, text in (
-        ("no_average", no_value, "An average is null where these have no finite prediction"),
-        ("no_std_error", no_error, "An average has no standard error where these have none"),
-    ):
-        if names := [quoted(comparison.outcomes[k].candidate.name) for k in lacking]:
-            yield Note(code, f"{text}: {listed(names)}. See each candidate's own predictions.")

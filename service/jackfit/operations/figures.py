@@ -91,12 +91,7 @@ def _fit(
                 [
                     o.candidate.name,
                     _centre(
-                        Distribution.of(
-                            m,
-                            o.theta,
-                            m.design({name: grid[None]}, len(grid)),
-                            o.candidate.transform,
-                        ),
+                        Distribution.of(m, o.theta, m.design({name: grid[None]}, len(grid))),
                         grid,
                     ),
                 ]
@@ -112,7 +107,7 @@ def _fit(
             }
     outcome, model = fitted[0]
     rows, points = _points(model.data, rng)
-    own = Distribution.of(model, outcome.theta, model.rows.take(rows), outcome.candidate.transform)
+    own = Distribution.of(model, outcome.theta, model.rows.take(rows))
     return {
         "kind": "fitted",
         "label": outcome.candidate.name,
@@ -132,9 +127,7 @@ def _centre(distribution: Distribution, like: Array) -> Array:
 
 
 def _plain(outcome: ScoredModel, model: Model) -> Distribution:
-    return Distribution.of(
-        model, outcome.theta, model.rows.take(np.arange(1)), outcome.candidate.transform
-    )
+    return Distribution.of(model, outcome.theta, model.rows.take(np.arange(1)))
 
 
 def _densities(data: Observations, fitted: list[tuple[ScoredModel, Model]]) -> Answer:

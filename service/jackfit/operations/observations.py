@@ -19,7 +19,7 @@ from jackfit.tables.columns import Table
 @dataclass(frozen=True)
 class Observed:
     data: Observations
-    kept: Indices  # the table's rows that are used
+    kept: Indices  # the caller's numbers of the rows that are used
     rows: Indices  # where each of them is in the data
     dropped: int
     notes: list[Note]
@@ -48,7 +48,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     gaps = record.gaps | {name: column.missing for name, column in columns.items()}
     if groups and record.groups:
         gaps[record.groups] = groups.missing
-    missing, notes = _dropped(gaps)
+    missing, notes = _dropped(table, gaps)
     kept = np.flatnonzero(~missing if record.weights is None else ~missing & (record.weights > 0))
     index = kept if len(kept) < table.n_rows else slice(None)
 
@@ -83,7 +83,7 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     data, rows = Observations(
         own(record.y),
         {name: frame_column(column, index, reads[name]) for name, column in columns.items()},
-        kept + 1,
+        table.numbered(kept),
         None if record.weights is None else own(record.weights),
         grouping,
         record.censoring and record.censoring.map(own),
@@ -96,15 +96,17 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
     if record.groups and isinstance(labels, Factor):
         factors[record.groups] = labels.levels
     notes = [*table.notes, *record.notes, *notes, *similar_levels(factors)]
-    return Observed(data, kept, rows, int(missing.sum()), notes, record.truncated_at)
+    return Observed(
+        data, table.numbered(kept), rows, int(missing.sum()), notes, record.truncated_at
+    )
 
 
-def _dropped(gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:
+def _dropped(table: Table, gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:
     missing = np.asarray(np.any(list(gaps.values()), axis=0))
     if not (count := int(missing.sum())):
         return missing, []
     columns = listed([quoted(name) for name, gap in gaps.items() if gap.any()])
-    rows = ", ".join(str(row + 1) for row in np.flatnonzero(missing)[:5])
+    rows = ", ".join(str(table.numbered(row)) for row in np.flatnonzero(missing)[:5])
     more = f" and {count - 5:,} more" if count > 5 else ""
     message = f"Dropped for all, for want of {columns}: row{'s' * (count > 1)} {rows}{more}."
     return missing, [Note("dropped_rows", message)]

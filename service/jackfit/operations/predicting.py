@@ -1,62 +1,109 @@
-"""The `predict` part of a selection: new rows in the terms of the data that were fitted."""
+"""What is to be predicted: the quantities, and new rows in the terms of the fitted data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from jackfit.core.formula.design import Designer
-from jackfit.core.formula.frame import Column, Factor, subset
+from jackfit.core.formula.design import Designer, Learnt
+from jackfit.core.formula.frame import Column, Factor, Frame, subset
 from jackfit.core.formula.syntax import Node, names
-from jackfit.core.inference.predict import NewData
+from jackfit.core.inference.quantities import Contrast, NewData, Quantity
+from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
-from jackfit.operations.candidates import Entry, columns_read
 from jackfit.operations.described import evaluated, frame_column
 from jackfit.operations.observations import Observed
 from jackfit.schemas.selections import Predict
 from jackfit.tables.columns import Table
-from jackfit.tables.inline import InlineTable
 
-_PLACE = "/predict/data"
+_LISTS = ("quantiles", "exceedances", "hazards", "restricted_means", "tail_means")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What new rows must have."""
+
+    fitted: Frame  # any rows of the fit's columns, which show their kinds and levels
+    derived: Mapping[str, Node]  # the trials of cbind()
+    truncated_at: Sequence[float | str | None] | None
+    observed: Observed | None = None  # the rows to predict if none are given
+
+    def check(
+        self,
+        asked: NewData,
+        candidates: Iterable[Candidate],
+        learnt: Learnt,
+        limits: Limits,
+        place: str,
+    ) -> None:
+        """Refuse a level that the fit lacks, or a design that is too large."""
+        designer = Designer(asked.frame, asked.count, learnt=learnt)
+        with located(place):
+            for formula in (f for candidate in candidates for f in candidate.formulas.values()):
+                cells = designer.width(formula) * asked.count
+                limits.check("max_design_cells", cells, "cells in a design matrix")
 
 
 def question(
     spec: Predict,
-    observed: Observed,
-    entries: list[Entry],
-    trials: Mapping[str, Node],
+    columns: Columns,
+    table: Table | None,
     limits: Limits,
+    candidates: int,
+    place: str,
 ) -> NewData:
-    """Without new rows it is about the data's own, or about one row if they are all alike."""
-    data, reads = observed.data, columns_read(entries)
-    ends = observed.truncated_at if spec.conditional else None
-    frame: dict[str, Column]
-    if spec.data is None:
-        alike = not reads and not any(isinstance(end, str) for end in ends or ())
-        rows = observed.rows[: 1 if alike else None]
-        count, index = len(rows), (slice(None), rows)
+    """Read what is asked. Without new rows it is about the data's own, or any one if alike."""
+    ends, observed = columns.truncated_at if spec.conditional else None, columns.observed
+    alike = not columns.fitted and not any(isinstance(end, str) for end in ends or ())
+    frame: dict[str, Column] = {}
+    window = None
+    if table is not None:
+        count = table.n_rows
+        with located(f"{place}/data"):
+            for name, fitted in columns.fitted.items():
+                node = columns.derived.get(name)
+                frame[name] = _trials(table, node) if node else _like(table, name, fitted)
+            if ends:
+                window = Bounds(_end(table, ends[0], -np.inf), _end(table, ends[1], np.inf))
+    elif alike:
+        count = 1
+        if ends:
+            window = Bounds(_number(ends[0], -np.inf, 1), _number(ends[1], np.inf, 1))
+    elif observed:
+        count, index, data = len(observed.rows), (slice(None), observed.rows), observed.data
         frame = {name: subset(column, index) for name, column in data.frame.items()}
         window = data.truncation.map(lambda end: end[index]) if ends and data.truncation else None
     else:
-        table = InlineTable(spec.data, limits, _PLACE)
-        count = table.n_rows
-        frame = {
-            name: _trials(table, trials[name]) if name in trials else _like(table, name, fitted)
-            for name, fitted in data.frame.items()
-        }
-        window = ends and Bounds(_end(table, ends[0], -np.inf), _end(table, ends[1], np.inf))
-    numbers = count * len(entries) * (1 + len(spec.quantiles) + len(spec.exceedances))
-    limits.check(
-        "max_predictions", numbers, "predictions (rows x candidates x quantities)", "/predict"
+        raise InvalidInput("Give the new rows, as data or as a dataset.", "/data")
+    asked = NewData(
+        frame, count, window, _quantities(spec, frame, place), _contrasts(spec, count, place)
     )
-    designer = Designer(frame, count, learnt=data.designer.learnt)
-    with located(_PLACE):
-        for entry in entries:
-            for formula in entry.candidate.formulas.values():
-                designer.width(formula)  # finds any level that the data lack
-    return NewData(frame, count, window, spec.quantiles, spec.exceedances)
+    what = "predictions (rows x candidates x quantities)"
+    limits.check("max_predictions", int(np.prod(asked.shape)) * candidates, what, place)
+    return asked
+
+
+def _quantities(spec: Predict, frame: Frame, place: str) -> list[Quantity]:
+    quantities = [Quantity("mean")]
+    quantities += [Quantity(kind, value) for kind in _LISTS for value in getattr(spec, kind)]
+    numeric = [name for name, column in frame.items() if not isinstance(column, Factor)]
+    for k, solve in enumerate(spec.solve):
+        if solve.column not in numeric:
+            detail = unknown("numeric predictor", solve.column, numeric)
+            raise InvalidInput(detail, f"{place}/solve/{k}/for")
+        quantities.append(Quantity("solutions", solve.mean, solve.column))
+    return quantities
+
+
+def _contrasts(spec: Predict, count: int, place: str) -> list[Contrast]:
+    for k, contrast in enumerate(spec.contrasts):
+        if max(contrast.rows) > count:
+            detail = f"There is no new row {max(contrast.rows)}: there are {count:,}."
+            raise InvalidInput(detail, f"{place}/contrasts/{k}/rows")
+    return [Contrast(c.rows[0] - 1, c.rows[1] - 1, c.type == "ratio") for c in spec.contrasts]
 
 
 def _trials(table: Table, node: Node) -> Array:
@@ -68,7 +115,7 @@ def _trials(table: Table, node: Node) -> Array:
 
 def _present(table: Table, name: str) -> None:
     if name not in table.names:
-        raise InvalidInput(f"The new rows need the column {quoted(name)}.", _PLACE)
+        raise InvalidInput(f"The new rows need the column {quoted(name)}.")
 
 
 def _like(table: Table, name: str, fitted: Column) -> Column:
@@ -80,19 +127,23 @@ def _like(table: Table, name: str, fitted: Column) -> Column:
     column = frame_column(typed, slice(None), isinstance(fitted, Factor))
     if not isinstance(fitted, Factor):
         if isinstance(column, Factor):
-            raise InvalidInput(f"Column {quoted(name)} must hold numbers, as in the data.", _PLACE)
+            raise InvalidInput(f"Column {quoted(name)} must hold numbers, as in the data.")
         return column
-    own = column if isinstance(column, Factor) else Factor.of_numbers(column)
+    new = column if isinstance(column, Factor) else Factor.of_numbers(column)
     codes = {level: code for code, level in enumerate(fitted.levels)}
-    if strangers := [level for level in own.levels if level not in codes]:
-        raise InvalidInput(unknown(f"level of {quoted(name)}:", strangers[0], codes), _PLACE)
-    return Factor(np.array([codes[level] for level in own.levels])[own.codes], fitted.levels)
+    if strangers := [level for level in new.levels if level not in codes]:
+        raise InvalidInput(unknown(f"level of {quoted(name)}:", strangers[0], codes))
+    return Factor(np.array([codes[level] for level in new.levels])[new.codes], fitted.levels)
+
+
+def _number(source: float | str | None, open_end: float, count: int) -> Array:
+    return np.full((1, count), open_end if source is None else source)
 
 
 def _end(table: Table, source: float | str | None, open_end: float) -> Array:
     if not isinstance(source, str):
-        return np.full((1, table.n_rows), open_end if source is None else source)
+        return _number(source, open_end, table.n_rows)
     _present(table, source)
-    if (numbers := table.usable(source, as_labels=False).numbers) is None:
-        raise InvalidInput(f"Column {quoted(source)} must hold numbers, as in the data.", _PLACE)
+    if (numbers := table.column(source).numbers) is None:
+        raise InvalidInput(f"Column {quoted(source)} must hold numbers, as in the data.")
     return np.where(np.isnan(numbers), open_end, numbers)[None]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from jackfit.core.formula import expressions
 from jackfit.core.formula.formulas import Formula, expand
 from jackfit.core.formula.responses import Sides, read_sides
-from jackfit.core.formula.syntax import Node, parse
+from jackfit.core.formula.syntax import Node, names, parse
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas import candidates as schemas
@@ -60,6 +60,13 @@ class Reader:
             self.limits.check("max_expression_length", len(text), "characters")
             node = parse(text)
             expressions.check(node, {*self.columns, *own})
+        return node
+
+    def parsed(self, text: str, place: str) -> Node:
+        """Read an expression in whatever columns it names."""
+        with located(place):
+            self.limits.check("max_expression_length", len(text), "characters")
+            expressions.check(node := parse(text), names(node))
         return node
 
     def column(self, name: str, place: str) -> str:

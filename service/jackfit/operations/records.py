@@ -72,10 +72,13 @@ class _Recorder:
             return column.numbers
         return np.where(column.missing, open_end, column.numbers)
 
+    def first(self, rows: Mask) -> int:
+        return int(self.table.numbered(rows.argmax()))
+
     def refuse(self, rows: Mask, name: str, fault: str) -> None:
         if rows.any():
             row = int(rows.argmax())
-            detail = f"In column {quoted(name)}, row {row + 1} {fault}."
+            detail = f"In column {quoted(name)}, row {self.table.numbered(row)} {fault}."
             raise InvalidInput(detail, self.table.pointer(name, row))
 
     def response(self, name: str) -> None:
@@ -172,7 +175,7 @@ class _Recorder:
         below = self.numbers(spec.below, "/censoring/below", -np.inf)
         if (below >= above).any():
             raise InvalidInput(
-                f"In row {(below >= above).argmax() + 1}, below is not under above.", "/censoring"
+                f"In row {self.first(below >= above)}, below is not under above.", "/censoring"
             )
         y = self.record.y = np.clip(self.record.y, below, above)
         self.censor(y <= below, y >= above)
@@ -184,14 +187,14 @@ class _Recorder:
         upper = self.numbers(upper_source, "/truncation/upper", np.inf)
         if (lower >= upper).any():
             raise InvalidInput(
-                f"In row {(lower >= upper).argmax() + 1}, lower is not under upper.", "/truncation"
+                f"In row {self.first(lower >= upper)}, lower is not under upper.", "/truncation"
             )
         record = self.record
         low, high = record.censoring or (record.y, record.y)
         outside = ((high < lower) | (low > upper)) & ~record.missing
         if outside.any():
             detail = (
-                f"Row {outside.argmax() + 1} is outside the truncation, so it could not have"
+                f"Row {self.first(outside)} is outside the truncation, so it could not have"
                 " been seen."
             )
             raise InvalidInput(detail, "/truncation")

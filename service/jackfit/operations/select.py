@@ -1,15 +1,19 @@
 """Score the candidates on the caller's data and select one. A chunk is a candidate, or siblings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 
+import numpy as np
+
 from jackfit.core.inference.goodness_of_fit import resamples_for
+from jackfit.core.inference.intervals import Confidence
 from jackfit.core.inference.resampling import Resampling
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.refusals import seen_response
 from jackfit.core.selection.comparison import Comparison
-from jackfit.core.selection.scoring import Failure, Options, ScoredModel, outcomes
+from jackfit.core.selection.scoring import Failure, Options, Outcome, ScoredModel, outcomes
 from jackfit.errors import Unfittable
 from jackfit.limits import Limits
 from jackfit.operations import costs
@@ -20,48 +24,82 @@ from jackfit.operations.described import Described
 from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
 from jackfit.operations.observations import Observed, observe
-from jackfit.operations.predicting import question
+from jackfit.operations.predicting import Columns, question
 from jackfit.operations.reader import Reader
 from jackfit.operations.records import Record, read_record
 from jackfit.schemas.candidates import Model
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.tables.columns import Table
+from jackfit.tables.inline import InlineTable
 
 
 @dataclass(frozen=True)
 class SelectionPlan:
     observed: Observed
-    chunks: list[list[Candidate]]
-    costs: list[float]
-    resampling_seconds: float
+    entries: list[Entry]
+    widths: list[int]  # of each entry
     wanted: Options
     select_by: str
     include: frozenset[str]
     response: str
     skipped: list[Answer]
-    has_subsets: bool
+    derived: list[str]  # the columns that are expressions in others
+    top: int | None
+
+    @cached_property
+    def chunks(self) -> list[tuple[list[Candidate], int]]:
+        """Return the batches of candidates, each with its greatest width."""
+        candidates, rows = (
+            [entry.candidate for entry in self.entries],
+            self.observed.data.y.shape[1],
+        )
+        return list(batches(candidates, self.widths, rows, self.wanted))
+
+    @cached_property
+    def costs(self) -> list[float]:
+        rows, wanted = self.observed.data.y.shape[1], self.wanted
+        cells = np.prod(wanted.question.shape) if wanted.question else 0
+        return [
+            costs.fitting(chunk[0], width, rows, wanted.tolerance, len(chunk))
+            + costs.predicting(width, rows, int(cells), bool(wanted.confidence)) * len(chunk)
+            + self._resampling(chunk[0], width)
+            for chunk, width in self.chunks
+        ]
+
+    @property
+    def resampling_seconds(self) -> float:
+        n = self.observed.data.n
+        goodness = costs.GOODNESS_PER_CELL * n * resamples_for(n) * self.wanted.goodness
+        return goodness + sum(self._resampling(chunk[0], width) for chunk, width in self.chunks)
+
+    def _resampling(self, candidate: Candidate, width: int) -> float:
+        data, wanted = self.observed.data, self.wanted
+        size = data.y.shape[1], len(data.frequencies)
+        return costs.resampling(candidate, width, *size, wanted.criteria, wanted.resampling.count)
 
     @property
     def units(self) -> list[int]:
-        return [len(chunk) for chunk in self.chunks]
+        return [len(chunk) for chunk, _ in self.chunks]
 
-    def run(self, chunk: int) -> list[ScoredModel | Failure]:
-        return outcomes(self.chunks[chunk], self.observed.data, self.wanted)
+    def run(self, chunk: int) -> list[Outcome]:
+        return outcomes(self.chunks[chunk][0], self.observed.data, self.wanted)
 
-    def merge(
-        self, results: Iterable[list[ScoredModel | Failure]], drawn: bool
-    ) -> tuple[Answer, Answer]:
+    def merge(self, results: Iterable[list[Outcome]], drawn: bool) -> tuple[Answer, Answer]:
         data, criteria = self.observed.data, self.wanted.criteria
         by_name = sorted(chain.from_iterable(results), key=lambda result: result.candidate.name)
         fitted = [result for result in by_name if isinstance(result, ScoredModel)]
         failed = [result for result in by_name if isinstance(result, Failure)]
-        names = [failure.candidate.name for failure in failed]
         comparison = Comparison(fitted, data, criteria, self.select_by)
-        scored = scored_models(comparison)
+        shown, has_subsets = comparison.order[: self.top], any(e.is_subset for e in self.entries)
+        needs_all = self.include or has_subsets or self.wanted.question
+        for k in range(len(fitted)) if needs_all else shown:
+            fitted[k] = fitted[k].finished()
+        scored = scored_models(comparison, shown)
         winners = {
             criterion: fitted[k].candidate.name if k >= 0 else None
             for criterion, k in zip(criteria, comparison.winners.tolist(), strict=True)
         }
+        notes = comparison.notes([failure.candidate.name for failure in failed])
         answer = {
             "n": data.n,
             "dropped_rows": self.observed.dropped,
@@ -73,14 +111,14 @@ class SelectionPlan:
             "selected": winners[self.select_by],
             "winners": winners,
             "close_calls": [fitted[k].candidate.name for k in comparison.close_calls],
-            "models": [scored[k] for k in comparison.order]
-            + [failed_model(own, criteria) for own in failed],
+            "models": [*scored.values(), *(failed_model(f, criteria) for f in failed)][: self.top],
             "skipped": self.skipped,
-            "warnings": [vars(note) for note in (*self.observed.notes, *comparison.notes(names))],
+            "warnings": [vars(note) for note in (*self.observed.notes, *notes)],
         }
         extras = Extras(answer, scored, comparison, self.observed)
-        if self.has_subsets:
-            answer["term_weights"] = comparison.term_weights()
+        entries = {entry.candidate.name: entry for entry in self.entries}
+        if has_subsets:
+            extras.subsets(entries)
         if "influence" in self.include:
             extras.influence()
         if "pointwise" in self.include:
@@ -89,64 +127,81 @@ class SelectionPlan:
             extras.p_value(self.wanted.resampling.seed)
         if self.wanted.question:
             extras.predictions(self.wanted.question)
+        if "fit" in self.include:
+            extras.fit(entries, self.derived)
         return answer, figures(comparison) if drawn else {}
 
 
-def plan(request: SelectionRequest, source: Table, limits: Limits) -> SelectionPlan:
+@dataclass
+class Memory:
+    """What the series of one request share, so that its text is read only once."""
+
+    reader: Reader | None = None
+    entries: dict[str, list[Entry]] = field(default_factory=dict)  # by any default models
+
+
+def plan(
+    request: SelectionRequest,
+    source: Table,
+    limits: Limits,
+    memory: Memory | None = None,
+    new_rows: Table | None = None,
+) -> SelectionPlan:
     select_by = request.select_by or ("gjic" if request.groups else "bjic")
     criteria = criteria_of(request, select_by, grouped=bool(request.groups))
-    include = frozenset(request.include)
+    include, memory = frozenset(request.include), memory or Memory()
     table = Described(source, request.levels)
-    reader = Reader(dict.fromkeys(table.names), request.formula, limits)
-    record = read_record(request, table, reader)
-    entries = entries_of(
-        reader, request.models or _default_models(record), record.name, record.columns
+    reader = memory.reader = memory.reader or Reader(
+        dict.fromkeys(table.names), request.formula, limits
     )
-    observed = observe(table, record, entries)
-    data, rows = observed.data, observed.data.y.shape[1]
-    entries, skipped = _within_support(entries, observed)
+    record = read_record(request, table, reader)
+    models = request.models or _default_models(record)
+    if (key := "" if request.models else str(models)) not in memory.entries:
+        memory.entries[key] = entries_of(reader, models, record.name, record.columns)
+    observed = observe(table, record, memory.entries[key])
+    data = observed.data
+    entries, skipped = _within_support(memory.entries[key], observed)
     widths = [checked_width(entry, data, limits) for entry in entries]
     if "pointwise" in include:
-        limits.check(
-            "max_design_cells",
-            10 * len(observed.kept) * len(entries),
-            "cells for pointwise values",
-            "/include",
-        )
+        cells = 10 * len(observed.kept) * len(entries)
+        limits.check("max_design_cells", cells, "cells for pointwise values", "/include")
     if "goodness_of_fit" in include:
         limits.check("max_rows", data.n, "observations for goodness_of_fit", "/include")
-    limits.check("max_design_cells", rows * len(entries), "rows times candidates", "/models")
+    cells = data.y.shape[1] * len(entries)
+    limits.check("max_design_cells", cells, "rows times candidates", "/models")
+
+    asked = None
+    if spec := request.predict:
+        if new_rows is None and spec.data is not None:
+            new_rows = InlineTable(spec.data, limits, "/predict/data")
+        columns = Columns(data.frame, table.derived, observed.truncated_at, observed)
+        asked = question(spec, columns, new_rows, limits, len(entries), "/predict")
+        candidates = [entry.candidate for entry in entries]
+        columns.check(asked, candidates, data.designer.learnt, limits, "/predict/data")
     wanted = Options(
         criteria,
         request.tolerance,
         Resampling(request.resamples, request.seed),
-        "goodness_of_fit" in include,
-        question(request.predict, observed, entries, table.derived, limits)
-        if request.predict
-        else None,
-        "pointwise" in include,
+        goodness="goodness_of_fit" in include,
+        question=asked,
+        pointwise="pointwise" in include,
+        confidence=Confidence(request.intervals, len(entries) > 1) if request.intervals else None,
+        keep="fit" in include,
+        averages_parameters=any(entry.is_subset for entry in entries),
     )
-    chunks = list(batches([entry.candidate for entry in entries], widths, rows, wanted))
-    own, extra = [], 0.0
-    for chunk, width in chunks:
-        resampling = costs.resampling(
-            chunk[0], width, rows, len(data.frequencies), criteria, request.resamples
-        )
-        own.append(costs.fitting(chunk[0], width, rows, request.tolerance, len(chunk)) + resampling)
-        extra += resampling
-    if wanted.goodness:
-        extra += costs.GOODNESS_PER_CELL * data.n * resamples_for(data.n)
+    if not include & {"influence", "pointwise"}:  # which alone need the caller's own rows
+        observed = replace(observed, kept=observed.kept[:0], rows=observed.rows[:0])
     return SelectionPlan(
-        observed if include else replace(observed, kept=observed.kept[:0], rows=observed.rows[:0]),
-        [chunk for chunk, _ in chunks],
-        own,
-        extra,
+        observed,
+        entries,
+        widths,
         wanted,
         select_by.lower(),
         include,
         record.name,
         skipped,
-        any(entry.is_subset for entry in entries),
+        list(table.derived),
+        request.top,
     )
 
 

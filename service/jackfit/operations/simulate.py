@@ -7,26 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from jackfit.core.families import FAMILIES
 from jackfit.core.families.custom import Custom
-from jackfit.core.formula.syntax import Node, Number
+from jackfit.core.formula.frame import length
 from jackfit.core.inference.fitted import assess, check_density
 from jackfit.core.inference.resampling import Resampling
 from jackfit.core.model.build import build, models
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import blocks
-from jackfit.core.selection.study import RESPONSE, DrawnColumn, Tally, Truth, tally
-from jackfit.errors import InvalidInput, Note, Unfittable, located, quoted, unknown
+from jackfit.core.selection.study import RESPONSE, Tally, Truth, tally
+from jackfit.errors import InvalidInput, Note, Unfittable, quoted
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate
 from jackfit.operations.candidates import checked_width, criteria_of, entries_of
 from jackfit.operations.observations import comparable
 from jackfit.operations.reader import Reader
-from jackfit.operations.reading import parameter_named
+from jackfit.operations.truth import read_truth
 from jackfit.schemas.answers import Notice
-from jackfit.schemas.base import pointer
-from jackfit.schemas.simulations import Distribution, Simulation, SimulationRequest, SizeResult
+from jackfit.schemas.simulations import Simulation, SimulationRequest, SizeResult
 
 _CHUNK_SECONDS = 0.06
 _MOST_CHUNKS = 20_000
@@ -42,6 +40,7 @@ class Chunk:
 
 @dataclass(frozen=True)
 class SimulationPlan:
+    request: SimulationRequest
     truth: Truth
     candidates: list[Candidate]
     criteria: list[str]
@@ -60,7 +59,7 @@ class SimulationPlan:
 
     def run(self, chunk: int) -> tuple[int, Tally]:
         own = self.chunks[chunk]
-        tallies = (
+        tallies = [
             tally(
                 self.candidates,
                 self.truth.trials(own.n, own.trials[part]),
@@ -69,21 +68,22 @@ class SimulationPlan:
                 self.resampling,
             )
             for part in blocks(len(own.trials), own.batch)
-        )
-        return own.n, sum(tallies, next(tallies))
+        ]
+        return chunk, Tally.joined(tallies, bool(self.request.include))
 
     def merge(
         self, results: Iterable[tuple[int, Tally]], drawn: bool
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        totals: dict[int, Tally] = {}
-        for n, part in results:
-            totals[n] = totals[n] + part if n in totals else part
-        sizes = [self._size_result(n, totals[n]) for n in self.sizes]
+        parts: dict[int, list[Tally]] = {n: [] for n in self.sizes}
+        for chunk, part in sorted(results, key=lambda result: result[0]):
+            parts[self.chunks[chunk].n].append(part)
         return Simulation(
+            name=self.request.name,
             seed=self.truth.seed,
             trials=self.trials,
-            results=sizes,
+            results=[self._size_result(n, Tally.joined(each, True)) for n, each in parts.items()],
             warnings=[Notice(**vars(note)) for note in self.notes],
+            request=self.request.model_dump(exclude_unset=True) | {"seed": self.truth.seed},
         ).model_dump(), {}
 
     def _size_result(self, n: int, total: Tally) -> SizeResult:
@@ -95,6 +95,7 @@ class SimulationPlan:
             }
             for table in (total.chosen, total.unscored)
         )
+        winners = np.array([*names, None])[total.winners].tolist()
         return SizeResult(
             n=n,
             counts=counts,
@@ -104,6 +105,7 @@ class SimulationPlan:
             undecided={c: self.trials - sum(row.values()) for c, row in counts.items()},
             failed=dict(zip(names, total.failed.tolist(), strict=True)),
             unscored=unscored,
+            trials=dict(zip(self.criteria, winners, strict=True)) if self.request.include else None,
         )
 
 
@@ -115,24 +117,30 @@ def wilson(count: int, trials: int) -> tuple[float, float]:
 
 
 def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> SimulationPlan:
-    sizes = list(dict.fromkeys(request.sample_sizes))
+    truth = read_truth(request, limits, spare_seed)
+    columns = [*truth.design, *truth.sources]
+    sizes = list(dict.fromkeys(request.sample_sizes or map(length, truth.design.values())))
+    if not sizes or min(sizes) < 2:
+        raise InvalidInput("Give sample_sizes, or a design as data.", "/sample_sizes")
     limits.check("max_trials", request.trials, "trials", "/trials")
     limits.check("max_rows", max(sizes), "rows", "/sample_sizes")
-    limits.check("max_columns", len(request.covariates), "columns", "/covariates")
-    cells = max(sizes) * (len(request.covariates) + 1)
+    cells = max(sizes) * len(columns)
     limits.check("max_design_cells", cells, "cells in one trial", "/sample_sizes")
-    truth = Truth(_sources(request, limits), spare_seed if request.seed is None else request.seed)
-    reader = Reader(truth.sources, request.formula, limits)
+    reader = Reader(columns, request.formula, limits)
     reader.response(RESPONSE, request.models)
     for place, _ in reader.described_sides():
         raise InvalidInput("In a simulation the left side is y, without Surv() or cbind().", place)
-    entries = entries_of(reader, request.models, RESPONSE, {RESPONSE})
+    reserved = {RESPONSE, *(end for end in truth.censored_at or () if isinstance(end, str))}
+    entries = entries_of(reader, request.models, RESPONSE, reserved)
     candidates, criteria = [entry.candidate for entry in entries], criteria_of(request)
+    if request.include:
+        winners = request.trials * len(sizes) * len(criteria)
+        limits.check("max_predictions", winners // 10, "tens of winners", "/include")
     resolution, notes = comparable(candidates, truth.sources[RESPONSE].family.support.discrete)
     truth = replace(truth, resolution=resolution)
 
     # Try the truth on many rows and the candidates on the fewest, so that faults show now.
-    many = truth.trials(20_000 // len(truth.sources) + 2, range(1))
+    many = truth.trials(20_000 // len(columns) + 2, range(1))
     widths = [checked_width(entry, many, limits) for entry in entries]
     limits.check(
         "max_design_cells", max(widths) * max(sizes), "cells in a design matrix", "/models"
@@ -157,6 +165,7 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
             chunks.append(Chunk(n, range(request.trials)[part], batch))
             costs.append(each * len(chunks[-1].trials))
     return SimulationPlan(
+        request,
         truth,
         candidates,
         criteria,
@@ -183,33 +192,3 @@ def _check_some_candidate_fits(candidates: list[Candidate], data: Observations) 
         build(candidates[0], data.of_samples(np.arange(1)))
     except Unfittable as error:
         raise InvalidInput(f"No candidate can be fitted to such data. {error}", "/models") from None
-
-
-def _sources(request: SimulationRequest, limits: Limits) -> dict[str, DrawnColumn]:
-    if RESPONSE in request.covariates:
-        raise InvalidInput(f"{RESPONSE} is the response: rename this.", f"/covariates/{RESPONSE}")
-    sources: dict[str, DrawnColumn] = {}
-    for name, spec in (*request.covariates.items(), (RESPONSE, request.truth)):
-        place = "/truth" if name == RESPONSE else pointer(["covariates", name])
-        sources[name] = _source(spec, place, sources, limits)
-    return sources
-
-
-def _source(
-    spec: Distribution, place: str, known: dict[str, DrawnColumn], limits: Limits
-) -> DrawnColumn:
-    family = FAMILIES.get(spec.family.lower())
-    if family is None:
-        raise InvalidInput(unknown("family", spec.family, FAMILIES), f"{place}/family")
-    nodes: dict[str, Node] = {p.name: Number(p.default) for p in family.parameters if p.default}
-    for name, value in spec.parameters.items():
-        with located(place + pointer(["parameters", name])):
-            parameter_named(family, name)
-            nodes[name] = (
-                Reader(known, None, limits).expression(value, "")
-                if isinstance(value, str)
-                else Number(value)
-            )
-    if absent := [p.name for p in family.parameters if p.name not in nodes]:
-        raise InvalidInput(f"{family.name} needs {' and '.join(absent)}.", f"{place}/parameters")
-    return DrawnColumn(family, [nodes[p.name] for p in family.parameters], place)

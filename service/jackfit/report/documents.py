@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader
 
 from jackfit.schemas import tabular
 
-Form = Literal["json", "csv", "html", "fragment"]  # a fragment is the report without its page
+# A fragment is the report without its page, and a table by its name is CSV.
+Form = Literal["json", "csv", "html", "fragment"] | tabular.TableName
 TEMPLATES = Environment(
     loader=PackageLoader("jackfit.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
@@ -19,14 +20,16 @@ def rendered(answer_json: bytes, figures_json: bytes, form: Form) -> bytes:
     if form == "json":
         return answer_json
     answer = orjson.loads(answer_json)
-    if form == "csv":
-        return tabular.full_table(answer).as_csv().encode()
+    if form != "html" and form != "fragment":
+        return tabular.full_table(answer, None if form == "csv" else form).as_csv().encode()
     from jackfit.report import plots  # slow to import
 
     drawn = (
         plots.study_plots(answer)
-        if "results" in answer
+        if "trials" in answer
         else plots.selection_plots(answer, orjson.loads(figures_json))
+        if "select_by" in answer
+        else ()
     )
     template = TEMPLATES.get_template("report.html" if form == "fragment" else "document.html")
     return template.render(

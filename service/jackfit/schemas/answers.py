@@ -1,8 +1,14 @@
-"""The answer to a selection."""
+"""The answers to a selection, to one for each series, and to a prediction."""
 
-from typing import Literal
+from importlib import import_module
+from os import PathLike
+from typing import Annotated, Any, Literal
+
+from pydantic import Discriminator, Field, Tag
 
 from jackfit.schemas.base import Answer, Displayed
+from jackfit.schemas.fits import Fit
+from jackfit.schemas.problems import Problem
 
 
 class Notice(Answer):
@@ -20,6 +26,9 @@ class Estimate(Answer):
     """Null where it is infinite or not determined."""
     std_error: float | None
     jackknife_std_error: float | None
+    lower: float | None = None
+    """With `intervals`. Null where that end does not exist."""
+    upper: float | None = None
 
 
 class Accuracy(Answer):
@@ -86,6 +95,9 @@ class PointwiseIndex(Answer):
 class Predicted(Answer):
     estimate: float | None
     std_error: float | None
+    lower: float | None = None
+    """With `intervals`. Null where that end does not exist."""
+    upper: float | None = None
 
 
 class Quantile(Predicted):
@@ -96,16 +108,47 @@ class Exceedance(Predicted):
     threshold: float
 
 
+class AtTime(Predicted):
+    time: float
+
+
+class Solution(Predicted):
+    column: str = Field(alias="for")
+    mean: float
+
+
 class PredictedRow(Answer):
     mean: Predicted
     quantiles: list[Quantile]
     exceedances: list[Exceedance]
+    hazards: list[AtTime] = []
+    restricted_means: list[AtTime] = []
+    tail_means: list[Quantile] = []
+    solutions: list[Solution] = []
+
+
+class PredictedContrast(PredictedRow):
+    rows: list[int]
+    type: Literal["difference", "ratio"]
 
 
 class Predictions(Answer):
     conditional: bool | None
     """On the truncation; null if there is none."""
     rows: list[PredictedRow]
+    contrasts: list[PredictedContrast] = []
+
+
+class AveragedParameter(Predicted):
+    """A coefficient averaged over the subsets of one candidate, as 0 in those that lack it."""
+
+    family: str
+    name: str
+    term: str
+    weight: float
+    """The share of those subsets' weight that has the term."""
+    conditional: Predicted
+    """The average over those alone."""
 
 
 ByCriterion = dict[str, float | None]
@@ -166,9 +209,65 @@ class Selection(Displayed):
     """Members of a set whose support excludes the data."""
     term_weights: dict[str, float] | None = None
     """With `subsets`: the summed weight of the candidates that have each term."""
+    averaged_parameters: list[AveragedParameter] | None = None
+    """With `subsets`."""
     influence: dict[str, list[Flip]] | None = None
     """By `aic` and by `bic`, the rows whose removal alone changes the winner."""
     pointwise: PointwiseIndex | None = None
     predictions: Predictions | None = None
     """Averaged by the weights of `select_by`."""
     warnings: list[Notice] = []
+    fit: Fit | None = None
+    """What POST /v1/predictions needs. It holds no rows."""
+
+    def predict(self, data: Any = None, **fields: Any) -> Any:
+        """Predict for new rows from the kept fit, in this process."""
+        return import_module("jackfit.library").KeptFit(self.fit).predict(data, **fields)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the kept fit to a file, which `jackfit.load` reads."""
+        import_module("jackfit.library").KeptFit(self.fit).save(path)
+
+
+Key = dict[str, int | float | str]
+
+
+class SeriesSelection(Selection):
+    key: Key
+
+
+class SeriesError(Answer):
+    key: Key
+    error: Problem
+
+
+SeriesResult = Annotated[
+    Annotated[SeriesSelection, Tag("selection")] | Annotated[SeriesError, Tag("error")],
+    Discriminator(lambda value: "error" if "error" in dict(value) else "selection"),
+]
+
+
+class Selections(Displayed):
+    by: list[str]
+    results: list[SeriesResult]
+    """In the order of each series' first row."""
+    warnings: list[Notice] = []
+
+
+class ModelPredictions(Answer):
+    name: str
+    weight: float
+    predictions: Predictions
+    warnings: list[Notice] = []
+
+
+class Prediction(Displayed):
+    predictions: Predictions
+    """Averaged by weight."""
+    models: list[ModelPredictions]
+    warnings: list[Notice] = []
+
+
+def selection_from(text: bytes) -> Selection | Selections:
+    """Read the answer to a selection, with or without `by`."""
+    return (Selections if text.startswith(b'{"by"') else Selection).model_validate_json(text)

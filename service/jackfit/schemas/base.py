@@ -8,15 +8,17 @@ from typing import Annotated, Any, Self, TypeVar, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
 from jackfit.errors import InvalidInput, JackfitError, unknown
-from jackfit.schemas.tabular import full_table, notebook_html
+from jackfit.schemas.tabular import TableName, full_table, notebook_html
 
 
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, serialize_by_alias=True
+    )
 
 
 class Answer(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, serialize_by_alias=True)
 
 
 def one_or_many(item: Any) -> BeforeValidator:
@@ -54,12 +56,12 @@ class Displayed(Answer):
     _source: _Source = PrivateAttr(default_factory=_Source)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self.model_dump())
+        return notebook_html(self.model_dump(exclude_unset=True))
 
-    def to_frame(self) -> Any:
-        """Return the main table as a pandas frame."""
-        table = full_table(self.model_dump())
-        return import_module("pandas").DataFrame(table.rows, columns=table.header)
+    def to_frame(self, table: TableName | None = None) -> Any:
+        """Return the main table, or else the estimates or the predictions, as a pandas frame."""
+        cells = full_table(self.model_dump(exclude_unset=True), table)
+        return import_module("pandas").DataFrame(cells.rows, columns=cells.header)
 
     def report(self) -> Page:
         """Return the full report, with its plots. A selection is run again to draw them."""
@@ -93,7 +95,7 @@ def _fields_at(model: type[Request], path: Iterable[str | int]) -> set[str]:
     for part in path:
         if field := model.model_fields.get(str(part)):  # else an index, or a key of the caller's
             model = next(_requests_in(field.annotation), model)
-    return set(model.model_fields)
+    return {field.alias or name for name, field in model.model_fields.items()}
 
 
 def validated(model: type[AnyRequest], content: object) -> AnyRequest:

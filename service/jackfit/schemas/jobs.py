@@ -7,6 +7,7 @@ from jackfit.schemas.base import Answer
 from jackfit.schemas.problems import Problem
 
 Kind = Literal["selection", "simulation"]
+Operation = Kind | Literal["prediction"]  # which is never a job
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 

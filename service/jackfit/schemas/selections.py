@@ -1,4 +1,4 @@
-"""POST /v1/selections."""
+"""The requests of POST /v1/selections and POST /v1/predictions."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, WithJsonSchema
 
 from jackfit.schemas.base import Request, Word, one_or_many
 from jackfit.schemas.candidates import Models, NumberOrText, Scoring
+from jackfit.schemas.fits import Fit
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _CELLS = {"type": "array", "items": _CELL}
@@ -75,18 +76,50 @@ class Truncation(Request):
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Levels = Annotated[list[NumberOrText], Field(min_length=1), one_or_many(NumberOrText)]
-Extra = Literal["influence", "goodness_of_fit", "pointwise"]
+Extra = Literal["influence", "goodness_of_fit", "pointwise", "fit"]
+Probabilities = Annotated[list[Probability], Field(max_length=100), one_or_many(Probability)]
+Values = Annotated[list[float], Field(max_length=100), one_or_many(float)]
+
+
+class Solve(Request):
+    column: Word = Field(alias="for")
+    """A numeric predictor. Each row's own value of it is where the search starts."""
+    mean: float
+
+
+class Contrast(Request):
+    rows: Annotated[list[Annotated[int, Field(ge=1)]], Field(min_length=2, max_length=2)]
+    """Two new rows, from 1: the first less the second, or over it."""
+    type: Literal["difference", "ratio"] = "difference"
 
 
 class Predict(Request):
     data: Data = None
     """New rows. By default the data's own, or one row if no candidate has predictors."""
-    quantiles: Annotated[list[Probability], Field(max_length=100), one_or_many(Probability)] = []
+    quantiles: Probabilities = []
     """Probabilities: 0.99 is the 100-year flood, and 0.1 the B10 life."""
-    exceedances: Annotated[list[float], Field(max_length=100), one_or_many(float)] = []
+    exceedances: Values = []
     """Values t, for P(Y > t)."""
+    hazards: Values = []
+    """Times t, for the hazard there."""
+    restricted_means: Values = []
+    """Times t, for E min(Y, t)."""
+    tail_means: Probabilities = []
+    """Probabilities, for the mean above each one's quantile."""
+    solve: Annotated[list[Solve], Field(max_length=100), one_or_many(Solve)] = []
+    """Means, for the value of a predictor that gives each, such as an ED50."""
+    contrasts: Annotated[list[Contrast], Field(max_length=1000), one_or_many(Contrast)] = []
     conditional: bool = True
     """With `truncation`, whether to predict only what could have been seen."""
+
+
+class PredictionRequest(Predict):
+    fit: Fit
+    """As a selection gave it."""
+    dataset: Word | None = None
+    """An uploaded dataset's id, in place of `data`."""
+    intervals: Probability | None = None
+    """A level such as 0.95."""
 
 
 class SelectionRequest(Scoring):
@@ -114,5 +147,11 @@ class SelectionRequest(Scoring):
     """The step that the response was rounded to."""
     include: Annotated[list[Extra], one_or_many(Extra)] = []
     predict: Predict | None = None
+    intervals: Probability | None = None
+    """A level such as 0.95, for an interval beside every estimate."""
+    by: Annotated[list[Word], Field(min_length=1, max_length=20), one_or_many(Word)] | None = None
+    """Columns. There is one selection for each of their values."""
+    top: int | None = Field(None, ge=1)
+    """Show only the best so many candidates."""
     seed: int = Field(0, ge=0, lt=2**63)
     """Of the resamples and of randomised residuals."""

@@ -1,12 +1,13 @@
 """POST /v1/simulations."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
 from jackfit.schemas.answers import Notice
 from jackfit.schemas.base import Answer, Displayed, Request, Word, one_or_many
 from jackfit.schemas.candidates import Models, NumberOrText, Scoring
+from jackfit.schemas.selections import Data
 
 SampleSize = Annotated[int, Field(ge=2)]
 EXAMPLE: dict[str, Any] = {
@@ -28,17 +29,32 @@ class Distribution(Request):
     """Each on its own scale: a number, or an expression in the covariates named before."""
 
 
+class DetectionLimits(Request):
+    """Each is a number or a column, such as a covariate that is drawn as a censoring time."""
+
+    above: NumberOrText | None = None
+    below: NumberOrText | None = None
+
+
 class SimulationRequest(Scoring):
     model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
 
+    name: Word | None = None
+    """What to call the study."""
     truth: Distribution
     """The distribution of the response, which is the column `y`."""
     covariates: dict[Word, Distribution] = {}
     """Drawn afresh in each trial, in this order."""
+    data: Data = None
+    """A fixed design: columns that are the same in each trial. Its rows repeat up to each size."""
+    censoring: DetectionLimits | None = None
     models: Models
-    sample_sizes: Annotated[
-        list[SampleSize], Field(min_length=1, max_length=100), one_or_many(SampleSize)
-    ]
+    sample_sizes: (
+        Annotated[list[SampleSize], Field(min_length=1, max_length=100), one_or_many(SampleSize)]
+        | None
+    ) = None
+    """With `data`, by default its number of rows."""
+    include: Annotated[list[Literal["trials"]], one_or_many(Literal["trials"])] = []
     trials: int = Field(500, ge=1)
     """At each sample size."""
     seed: int | None = Field(None, ge=0, lt=2**63)
@@ -57,13 +73,18 @@ class SizeResult(Answer):
     """By candidate, the trials in which it could not be fitted."""
     unscored: dict[str, dict[str, int]]
     """By criterion, the trials in which a fitted candidate had no score."""
+    trials: dict[str, list[str | None]] | None = None
+    """On request: by criterion, the winner of each trial."""
 
 
 class Simulation(Displayed):
+    name: str | None = None
     seed: int
     trials: int
     results: list[SizeResult]
     warnings: list[Notice] = []
+    request: dict[str, Any] | None = None
+    """With its seed, so that posting it gives this result again."""
 
 
 class Study(Answer):

@@ -2,12 +2,32 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 Cell = str | int | float | None
+TableName = Literal["scores", "estimates", "predictions"]
+# The lists in a row of predictions, each with the field that tells its items apart.
+ARGUMENTS = {
+    "quantiles": "probability",
+    "exceedances": "threshold",
+    "hazards": "time",
+    "restricted_means": "time",
+    "tail_means": "probability",
+    "solutions": "mean",
+}
+_TITLES = {
+    "quantiles": "quantile {probability:g}",
+    "exceedances": "P(above {threshold:g})",
+    "hazards": "hazard at {time:g}",
+    "restricted_means": "mean up to {time:g}",
+    "tail_means": "mean above quantile {probability:g}",
+    "solutions": "{for} at mean {mean:g}",
+}
+_NUMBERS = ["estimate", "std_error", "lower", "upper"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,17 @@ def _inert(cell: Cell) -> Cell:
 
 
 def verdict(answer: Mapping[str, Any]) -> str:
+    if "by" in answer:
+        chosen = Counter(result.get("selected") for result in answer["results"])
+        name, count = next(((k, n) for k, n in chosen.most_common() if k), (None, 0))
+        total = f"{len(answer['results']):,} series"
+        return (
+            f"“{name}” is the best model of {count:,} of {total}."
+            if name
+            else f"No model was selected for any of {total}."
+        )
+    if "select_by" not in answer and "predictions" in answer:
+        return f"Predictions from {len(answer['models']):,} model(s), averaged by weight."
     if "results" in answer:
         return (
             f"How often each criterion chose each candidate, in {answer['trials']:,} trials with"
@@ -59,11 +90,26 @@ def verdict(answer: Mapping[str, Any]) -> str:
         return f"{best}, but it is a close call with “{close[0]}”{others}."
     if len(models) > 1 and (lead := models[1]["deltas"][by]) is not None:
         return f"{best}, {lead:.1f} ahead of “{models[1]['name']}”."
-    return f"{best}, the only candidate with a score."
+    return f"{best}."
 
 
 def brief_table(answer: Mapping[str, Any]) -> Tabular:
-    """What fits on a screen."""
+    """Return what fits on a screen."""
+    if "by" in answer:
+        return Tabular(
+            [*answer["by"], "n", "selected", "close calls"],
+            [
+                [
+                    *each["key"].values(),
+                    each.get("n"),
+                    each.get("selected") or each.get("error", {}).get("detail"),
+                    ", ".join(each.get("close_calls", ())),
+                ]
+                for each in answer["results"]
+            ],
+        )
+    if "select_by" not in answer and (predictions := predictions_table(answer)):
+        return predictions
     if "results" in answer:
         names = list(answer["results"][0]["failed"])
         rows: list[list[Cell]] = [
@@ -85,7 +131,17 @@ def brief_table(answer: Mapping[str, Any]) -> Tabular:
     )
 
 
-def full_table(answer: Mapping[str, Any]) -> Tabular:
+def full_table(answer: Mapping[str, Any], name: TableName | None = None) -> Tabular:
+    """Return one tidy table of an answer: by default its scores, or whatever else it is about."""
+    if "by" in answer:
+        return _of_each_series(answer, name)
+    if "results" not in answer and (name == "predictions" or "select_by" not in answer):
+        return Tabular(["model", "row", "quantity", "at", *_NUMBERS], list(_predictions(answer)))
+    if "results" not in answer and name == "estimates":
+        fields = ["name", "term", "component", *_NUMBERS, "jackknife_std_error"]
+        rows = [[m["name"], *map(p.get, fields)] for m in answer["models"] for p in m["parameters"]]
+        rows += [["average", *map(p.get, fields)] for p in answer.get("averaged_parameters") or ()]
+        return Tabular(["model", "parameter", *fields[1:]], rows)
     if "results" in answer:
         return Tabular(
             ["n", "criterion", "model", "count", "share", "low", "high"],
@@ -116,34 +172,74 @@ def full_table(answer: Mapping[str, Any]) -> Tabular:
     )
 
 
+def _of_each_series(answer: Mapping[str, Any], name: TableName | None) -> Tabular:
+    tables = [None if "error" in each else full_table(each, name) for each in answer["results"]]
+    header = next((table.header for table in tables if table), [])
+    rows: list[list[Cell]] = []
+    for each, table in zip(answer["results"], tables, strict=True):
+        key, error = each["key"].values(), each.get("error", {}).get("detail")
+        rows += ([*key, *row, error] for row in (table.rows if table else [[None] * len(header)]))
+    return Tabular([*answer["by"], *header, "error"], rows)
+
+
+def labelled_rows(predictions: Mapping[str, Any]) -> Iterator[tuple[Cell, Mapping[str, Any]]]:
+    """Yield each new row and each contrast, with its label."""
+    yield from enumerate(predictions["rows"], 1)
+    for contrast in predictions.get("contrasts", ()):
+        word = " over " if contrast["type"] == "ratio" else " less "
+        yield word.join(map(str, contrast["rows"])), contrast
+
+
+def quantities_of(row: Mapping[str, Any]) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
+    """Yield each quantity of a row of predictions: its kind, its title and its numbers."""
+    yield "mean", "mean", row["mean"]
+    for kind, title in _TITLES.items():
+        yield from ((kind, title.format_map(cell), cell) for cell in row.get(kind, ()))
+
+
+def _predictions(answer: Mapping[str, Any]) -> Iterator[list[Cell]]:
+    for model in ({"name": "average", **answer}, *answer["models"]):
+        for label, row in labelled_rows(model.get("predictions") or {"rows": []}):
+            for kind, _, cell in quantities_of(row):
+                quantity = cell.get("for") or kind.removesuffix("s")
+                yield [
+                    model["name"],
+                    label,
+                    quantity,
+                    cell.get(ARGUMENTS.get(kind, "")),
+                    *map(cell.get, _NUMBERS),
+                ]
+
+
+def with_uncertainty(cell: Mapping[str, Any]) -> Cell:
+    """Return an estimate with its interval, or else with its standard error."""
+    if (value := cell["estimate"]) is None:
+        return None
+    if "lower" in cell:
+        lower, upper = ("?" if cell[end] is None else f"{cell[end]:.5g}" for end in _NUMBERS[2:])
+        return f"{value:.5g} ({lower} to {upper})"
+    return f"{value:.5g}" + (f" ± {cell['std_error']:.5g}" if cell["std_error"] else "")
+
+
 def predictions_table(answer: Mapping[str, Any]) -> Tabular | None:
-    """The first rows of the average, each with its standard error."""
-
-    def cell(own: Mapping[str, float | None]) -> Cell:
-        value, error = own["estimate"], own["std_error"]
-        return None if value is None else f"{value:.5g}" + (f" ± {error:.5g}" if error else "")
-
+    """Return the first rows of the average, and every contrast."""
     if not (predictions := answer.get("predictions")):
         return None
-    first = predictions["rows"][0]
-    header = [f"quantile {own['probability']}" for own in first["quantiles"]]
-    header += [f"P(above {own['threshold']:g})" for own in first["exceedances"]]
-    return Tabular(
-        ["row", "mean", *header],
-        [
-            [k, *map(cell, [row["mean"], *row["quantiles"], *row["exceedances"]])]
-            for k, row in enumerate(predictions["rows"][:50], 1)
-        ],
-    )
+    titles = [title for _, title, _ in quantities_of(predictions["rows"][0])]
+    rows: list[list[Cell]] = [
+        [label, *(with_uncertainty(cell) for _, _, cell in quantities_of(row))]
+        for label, row in labelled_rows({**predictions, "rows": predictions["rows"][:50]})
+    ]
+    return Tabular(["row", *titles], rows)
 
 
 def remarks(answer: Mapping[str, Any]) -> list[str]:
     """What the verdict leaves out: warnings, and why any candidate failed."""
     found = [own["message"] for own in answer["warnings"] if own["code"] != "close_call"]
     for model in answer.get("models", ()):
-        if model["reason"]:
+        if model.get("reason"):
             found.append(f"{model['name']} failed. {model['reason']}")
-        elif model["name"] == answer["selected"]:
+        elif model["name"] == answer.get("selected"):
             found += [f"{model['name']}: {warning['message']}" for warning in model["warnings"]]
     return found
 

@@ -21,7 +21,7 @@ from jackfit.api.keys import keys_for
 from jackfit.api.service import running
 from jackfit.errors import JackfitError
 from jackfit.schemas.problems import Problem
-from jackfit.schemas.selections import SelectionRequest
+from jackfit.schemas.selections import PredictionRequest, SelectionRequest
 from jackfit.schemas.simulations import SimulationRequest
 from jackfit.server.guard import Guard
 from jackfit.server.telemetry import Telemetry
@@ -29,7 +29,12 @@ from jackfit.settings import Settings
 from jackfit.web import pages
 
 _EXPECTED = (JackfitError, HTTPException, RequestValidationError)
-_UNPARSED = (Problem, SelectionRequest, SimulationRequest)  # schemas that no route shows FastAPI
+_UNPARSED = (
+    Problem,
+    SelectionRequest,
+    PredictionRequest,
+    SimulationRequest,
+)  # which no route shows
 
 
 def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +56,11 @@ class Table(ABC):
     names: list[str]
     n_rows: int
     notes: Sequence[Note] = ()  # of rows that the reader left out or doubts, which answers repeat
+    row_numbers: NDArray[np.intp] | None = None  # in the caller's table, if these are only some
+
+    def numbered(self, rows: NDArray[np.intp] | np.intp | int) -> Any:
+        """Return the caller's numbers for some rows, which count from 1."""
+        return rows + 1 if self.row_numbers is None else self.row_numbers[rows]
 
     @abstractmethod
     def column(self, name: str) -> TypedColumn: ...

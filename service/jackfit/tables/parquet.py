@@ -45,7 +45,7 @@ def read_parquet(content: bytes, limits: Limits) -> Parsed:
             schema.field(name).type,
         )
         if pa.types.is_dictionary(values.type):
-            lengths = np.append(pc.binary_length(values.dictionary), 0)
+            lengths = np.append(np.asarray(pc.binary_length(values.dictionary)), 0)
             size += lengths[values.indices.fill_null(-1)].sum()
         if size > limits.max_body_bytes:
             raise too_large

@@ -123,7 +123,7 @@ class _Cells:
         words = pc.utf8_normalize(self.distinct, "NFC") if words is None else words
         words = pc.replace_substring_regex(words, "[\u00a0\u202f]", " ")
         levels = words.unique().sort()
-        codes = np.append(pc.index_in(words, levels), -1).astype(np.intp)[self.codes]
+        codes = np.append(np.asarray(pc.index_in(words, levels)), -1).astype(np.intp)[self.codes]
         return TypedColumn(codes=codes, levels=tuple(levels.to_pylist()))
 
     def doubted(self, marked: NDArray[np.bool_], why: str) -> TypedColumn:

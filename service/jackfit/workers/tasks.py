@@ -14,7 +14,7 @@ from jackfit.errors import InvalidInput
 from jackfit.limits import AS_A_JOB, Limits
 from jackfit.report.documents import Form, rendered
 from jackfit.schemas.datasets import Contents, ReadOptions
-from jackfit.schemas.jobs import Kind
+from jackfit.schemas.jobs import Operation
 from jackfit.workers.parcels import Parcel, Spool, content, unpack
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _NOT_WORTH_SHARING = 2.5e-3
 class Order:
     """A request, still unparsed."""
 
-    kind: Kind
+    kind: Operation
     body: Parcel
     limits: Limits
     spare_seed: int = 0

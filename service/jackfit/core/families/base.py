@@ -111,7 +111,7 @@ class Family(ABC):
     least_squares = False  # the pseudo-response is normal
     least_deviations = False  # it is Laplace
     plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
-    has_mean = True  # in closed form, where it exists
+    has_mean = True  # `mean` gives it, where it exists
     mixes = True  # a mixture of it can be identified
     edges: tuple["NonRegular", ...] = ()  # its limits at which the density starts abruptly
     regular = True  # Newton's method can climb it
@@ -168,6 +168,10 @@ class Family(ABC):
     def absorbing(self) -> "Family":
         """Return the family to fit if the first parameter has an intercept and no other varies."""
         return self
+
+    def limit_at(self, shape: float) -> "Family | None":
+        """Return the limit that this family has at a working value of its shape, if any."""
+        return next((edge for edge in self.edges if edge.shape == shape), None)
 
     def above(self, threshold: float) -> Self:
         """Return the family to fit when no value below this one could have been seen."""

@@ -27,6 +27,7 @@ _TAIL_NODES = 240  # nodes in the integral of a tail
 _BEYOND_NODES = 480  # nodes in the integral that continues a sum
 _CHECK_NODES = (240, 40_000, 120_001)  # nodes in each attempt to show that the mass is 1
 _GRID_ENDS = -4.5, 5  # the range of t, where the log of the distance is sinh(t)
+_SHORTER = 0.9  # a mean must be all but the same on this share of that range
 _MASS_TOLERANCE = 1e-7  # how far from 1 the total mass may be
 _ROUGH_TOLERANCE = 1e-6  # is added to that at the last attempt
 _REFINEMENT_FACTOR = 4  # so is this multiple of what the last refinement changed
@@ -69,7 +70,22 @@ class Custom(Family):
     spread: float = 1.0  # of the data, about which to integrate
 
     name = "custom"
-    has_mean = False
+
+    @property
+    def has_mean(self) -> bool:  # type: ignore[override]
+        return not self.support.discrete
+
+    def mean(self, at: Sequence[Array]) -> Array:
+        """Integrate the distance from the median on each side of it."""
+        centre, parameters = self.quantile(np.full((1, 1), 0.5), at), [Jet(value) for value in at]
+        above, below, rough_above, rough_below = (
+            np.exp(self._integral(centre, parameters, side, _TAIL_NODES, 1, reach).value)
+            for reach in (1, _SHORTER)
+            for side in (True, False)
+        )
+        # Where the far end of the grid still counts, a tail is too heavy to have a mean.
+        settled = np.isclose(rough_above + rough_below, above + below, rtol=_ROUGH_TOLERANCE * 100)
+        return np.where(settled, centre + above - below, np.nan)
 
     def on(self, y: Array, frame: Frame) -> "Custom":
         """Return this family with the factor levels and the spread of these data."""
@@ -144,13 +160,22 @@ class Custom(Family):
             lambda k: self._inside(k, at) + np.where(k <= y, 0, -np.inf), values, y, at
         )
 
-    def _integral(self, y: Array, at: Sequence[Jet], upper: bool, count: int) -> Jet:
+    def _integral(
+        self,
+        y: Array,
+        at: Sequence[Jet],
+        upper: bool,
+        count: int,
+        moment: int = 0,
+        reach: float = 1,
+    ) -> Jet:
         """Return the log of the integral from y to an end of the support.
 
-        It uses the trapezoid rule, with `count` nodes, in the log of the distance.
+        It uses the trapezoid rule, with `count` nodes, in the log of the distance. The density is
+        multiplied by that distance to the power `moment`. `reach` is the share of the grid to use.
         """
         end, sign = (self.support.upper, 1) if upper else (self.support.lower, -1)
-        grid, step = np.linspace(*_GRID_ENDS, count, retstep=True)
+        grid, step = np.linspace(_GRID_ENDS[0], _GRID_ENDS[1] * reach, count, retstep=True)
 
         def term(t: Array) -> Jet:
             u, log_weight = np.sinh(t), np.log(np.cosh(t) * step)
@@ -160,6 +185,8 @@ class Custom(Family):
             else:
                 point = end + (y - end) * special.expit(-u)
                 log_weight = log_weight + np.log(np.abs(end - point)) + special.log_expit(u)
+            if moment:
+                log_weight = log_weight + moment * np.log(np.abs(point - y))
             weighted: Jet = self._inside(point, at) + log_weight
             return weighted
 

@@ -10,10 +10,10 @@ from typing import Protocol
 
 import numpy as np
 
-from jackfit.core.formula.syntax import Call, Name, Negative, Node, Number
+from jackfit.core.formula.syntax import Call, Name, Negative, Node, Number, show
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.summaries import Sample
-from jackfit.errors import InvalidInput, unknown
+from jackfit.errors import InvalidInput, quoted, unknown
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,12 @@ class Options:
 class Basis(Protocol):
     def __call__(self, x: Array) -> list[Array]: ...
 
+    def numbers(self) -> list[float]:
+        """Return what it learnt from a single sample."""
+
+    def restore(self, numbers: list[Array]) -> None:
+        """Take up what `numbers` returned, each as a (1, 1) array."""
+
 
 class Standardised:
     """A variable less its mean, over its standard deviation with n - 1, as R's scale() gives it."""
@@ -38,6 +44,12 @@ class Standardised:
 
     def __call__(self, x: Array) -> list[Array]:
         return [(x - self.centre) / self.spread]
+
+    def numbers(self) -> list[float]:
+        return [self.centre.item(), self.spread.item()]
+
+    def restore(self, numbers: list[Array]) -> None:
+        self.centre, self.spread = numbers
 
 
 class Polynomial:
@@ -59,6 +71,16 @@ class Polynomial:
             self.steps.append((shift, size))
             before, current = current, following / size
             size = np.where(np.isinf(size), 0, size)
+
+    def numbers(self) -> list[float]:
+        # A size of 0 stands for the infinite one of an aliased column, which JSON cannot hold.
+        steps = [0 if np.isinf(part) else part.item() for step in self.steps for part in step]
+        return [self.centre.item(), self.spread.item(), float(self.count), *steps]
+
+    def restore(self, numbers: list[Array]) -> None:
+        self.centre, self.spread, self.count = numbers[0], numbers[1], numbers[2].item()
+        sizes = [np.where(size == 0, np.inf, size) for size in numbers[4::2]]
+        self.steps = list(zip(numbers[3::2], sizes, strict=True))
 
     def _standard(self, x: Array) -> Array:
         return (x - self.centre) / np.where(self.spread > 0, self.spread, 1)
@@ -86,6 +108,15 @@ class Spline:
         self.low, self.high = x.least(), x.greatest()
         inner = [np.clip(knot, self.low, self.high) for knot in inner]
         self.knots = [self.low] * (self.degree + 1) + inner + [self.high] * (self.degree + 1)
+
+    def numbers(self) -> list[float]:
+        return [knot.item() for knot in self.knots[self.degree : -self.degree]]
+
+    def restore(self, numbers: list[Array]) -> None:
+        self.low, self.high = numbers[0], numbers[-1]
+        self.knots = [self.low] * self.degree + numbers + [self.high] * self.degree
+        if (np.diff(np.ravel(numbers)) < 0).any():
+            raise InvalidInput("A spline's knots must be in order.")
 
     def _inner_knots(self, df: int) -> int:
         return df - self.degree
@@ -171,6 +202,20 @@ def options(call: Call, most: int = 10**6) -> Options:
     if degree > 10 or (call.function == "bs" and df and df < degree):
         raise InvalidInput("The degree of bs() is at most 10, and at most its df.")
     return Options(degree, df=df, knots=_knots(given["knots"]) if "knots" in given else ())
+
+
+def restored(call: Call, numbers: list[float]) -> Basis:
+    """Return a basis as it was when it gave these numbers."""
+    anything = Sample(np.arange(3.0)[None], None)
+    basis = (
+        Standardised(anything)
+        if call.function == "scale"
+        else BASES[call.function](anything, options(call))
+    )
+    if len(numbers) != (count := len(basis.numbers())):
+        raise InvalidInput(f"The fit needs {count} numbers for {quoted(show(call))}.")
+    basis.restore([np.full((1, 1), number) for number in numbers])
+    return basis
 
 
 def _knots(node: Node) -> tuple[float, ...]:

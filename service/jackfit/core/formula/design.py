@@ -15,6 +15,7 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.summaries import Sample
 from jackfit.errors import InvalidInput, quoted, unknown
 
+_MOST_NAMES = 100_000
 _KEPT_CELLS = 50_000_000
 Labelled = list[tuple[str, Array]]
 
@@ -32,6 +33,22 @@ class Learnt:
 
     levels: dict[Node, tuple[str, ...]] = field(default_factory=dict)
     bases: "dict[Node, bases.Basis]" = field(default_factory=dict)
+
+    def names(self, formula: Formula, frame: Frame) -> list[str]:
+        """Return the names of a formula's columns, given one row that shows the frame's kinds."""
+        designer = Designer(frame, 1, learnt=self)
+        for node, levels in self.levels.items():
+            designer._variables[node] = Factor(np.zeros((1, 1), dtype=np.intp), levels)
+        for node, basis in self.bases.items():
+            if isinstance(node, Call) and node.function in bases.BASES:
+                designer._variables[node] = _numbered(node, basis(np.ones((1, 1))))
+        if designer.width(formula) > _MOST_NAMES:
+            raise InvalidInput("The formula has too many columns.")
+        return designer.design(formula).names
+
+
+def _numbered(node: Node, columns: list[Array]) -> Labelled:
+    return [(f"{show(node)}[{k}]", column) for k, column in enumerate(columns, 1)]
 
 
 class Designer:
@@ -132,19 +149,22 @@ class Designer:
         if node not in self.learnt.bases:
             sample = Sample(values, self._weights)
             self.learnt.bases[node] = bases.BASES[node.function](sample, bases.options(node))
-        columns = self.learnt.bases[node](values)
-        return [(f"{show(node)}[{k}]", column) for k, column in enumerate(columns, 1)]
+        return _numbered(node, self.learnt.bases[node](values))
 
     def _numbers(self, node: Node) -> Array:
         scaled: dict[str, Array] = {}
+
+        originals: dict[Node, Node] = {}
 
         def standardised(call: Node) -> Node:
             if not isinstance(call, Call) or call.function != "scale":
                 return call
             x = evaluate(call.arguments[0], {**self._frame, **scaled}).value
-            if call not in self.learnt.bases:
-                self.learnt.bases[call] = bases.Standardised(Sample(x, self._weights))
-            scaled[key := f"`{show(call)}"] = self.learnt.bases[call](x)[0]
+            written = rewritten(call, lambda inner: originals.get(inner, inner))
+            if written not in self.learnt.bases:
+                self.learnt.bases[written] = bases.Standardised(Sample(x, self._weights))
+            scaled[key := f"`{len(scaled)}"] = self.learnt.bases[written](x)[0]
+            originals[Name(key)] = written
             return Name(key)
 
         node = rewritten(node, standardised)

@@ -14,6 +14,7 @@ from jackfit.core.formula.syntax import (
     Negative,
     Node,
     Number,
+    children,
     names,
     rewritten,
     show,
@@ -45,6 +46,21 @@ class Formula:
         """Yield each variable of the terms once, and then the offsets."""
         yield from dict.fromkeys(variable for term in self.terms for variable in term)
         yield from self.offsets
+
+    def all_nodes(self) -> Iterator[Node]:
+        """Yield every variable, and every expression within one."""
+        pending = list(self.variables())
+        while pending:
+            yield (node := pending.pop())
+            pending += children(node)
+
+    @property
+    def learns(self) -> bool:
+        """Say whether its columns depend on the rows of the fit, beyond a column's own levels."""
+        learning = (*bases.BASES, *FACTORS, "scale")
+        return any(
+            isinstance(node, Call) and node.function in learning for node in self.all_nodes()
+        )
 
     def columns(self) -> Iterator[tuple[str, bool]]:
         """Yield each column that is read, and whether it is read only as labels."""

@@ -32,6 +32,11 @@ def number_label(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
+def length(column: Column) -> int:
+    """Return the number of a column's rows."""
+    return int((column.codes if isinstance(column, Factor) else column).shape[1])
+
+
 def subset(column: Column, index: tuple[Indices | slice, Indices | slice]) -> Column:
     """Return these samples and rows of a column. A column that all samples share stays shared."""
     values = column.codes if isinstance(column, Factor) else column

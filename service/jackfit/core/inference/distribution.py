@@ -10,7 +10,7 @@ from jackfit.core.families.base import Family, ScipyForm
 from jackfit.core.model import censoring
 from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.model.specification import Specification
-from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.core.numerics.calculus import least_reaching, log_total
 from jackfit.core.numerics.jet import Jet
 
@@ -35,9 +35,38 @@ class Distribution:
     window: Bounds | None
 
     @staticmethod
-    def of(model: Specification, theta: Array, rows: Rows, transform: str | None) -> "Distribution":
+    def of(model: Specification, theta: Array, rows: Rows) -> "Distribution":
         at = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
-        return Distribution(model.family, at, model.origin, transform, rows.window)
+        return Distribution(model.family, at, model.origin, model.transform, rows.window)
+
+    @property
+    def is_valid(self) -> Mask:
+        """Mark where every parameter has a value, as it may not beyond the range of a link."""
+        return np.isfinite(sum(self.at[1:], self.at[0]))
+
+    @property
+    def range(self) -> tuple[Array, Array]:
+        """Return the ends of the raw response's support."""
+        support = self.family.support
+        low, high = (np.full((1, 1), end) for end in (support.lower, support.upper))
+        if self.family.parameters[-1].default:  # a number of trials
+            high = self.at[-1]
+        return _UNDO[self.transform](low), _UNDO[self.transform](high)
+
+    def hazard(self, raw: Array) -> Array:
+        """Return the density, or a count's probability, among those that reach this value."""
+        return self.density(raw) / self.exceedance(raw - self.family.support.discrete)
+
+    def restricted_mean(self, raw: Array) -> Array:
+        """Return E min(Y, raw)."""
+        last = np.floor(raw) if self.family.support.discrete else raw
+        centre = np.minimum(self.quantile(np.full((1, 1), 0.5)), last)
+        return centre + self._tail_area(centre, True, raw) - self._tail_area(centre, False)
+
+    def tail_mean(self, share: Array) -> Array:
+        """Return the mean of the values above the quantile of a probability."""
+        quantile = self.quantile(share)
+        return quantile + self._tail_area(quantile, True) / self.exceedance(quantile)
 
     def _mass(self, lower: Array, upper: Array) -> Array:
         lower, upper = np.broadcast_arrays(lower, upper)
@@ -113,7 +142,7 @@ class Distribution:
         if not self.family.support.discrete:
             return quantile
         before, upto = (np.exp(self.log_share(y, upper=False)) for y in (quantile - 1, quantile))
-        return np.asarray(quantile - (upto - share) / (upto - before))
+        return np.asarray(quantile - np.clip((upto - share) / (upto - before), 0, 1 - 1e-8))
 
     def mean(self) -> Array:
         """NaN where there is none."""
@@ -122,8 +151,8 @@ class Distribution:
         centre = self.quantile(np.full((1, 1), 0.5))
         return centre + self._tail_area(centre, True) - self._tail_area(centre, False)
 
-    def _tail_area(self, centre: Array, upper: bool) -> Array:
-        """The integral of one tail's probability outward from the centre."""
+    def _tail_area(self, centre: Array, upper: bool, stop: Array | float = np.inf) -> Array:
+        """Return the integral of one tail's probability, from the centre outward to any stop."""
         sign, support = 1 if upper else -1, self.family.support
 
         def log_tail(distance: Array) -> Array:
@@ -131,12 +160,20 @@ class Distribution:
 
         if support.discrete:
             reach = np.abs(self.quantile(np.full((1, 1), 1 - 1e-12 if upper else 1e-12)) - centre)
-            steps = np.arange(min(reach.max(), _MOST_TERMS) + 1) + (not upper)
-            total = log_total(lambda k: Jet(log_tail(k)), steps, centre.size, centre.ndim)
+            reach = np.minimum(reach, stop - centre)
+            steps = np.arange(min(np.nan_to_num(reach).max(), _MOST_TERMS) + 1) + (not upper)
+
+            def step_term(k: Array) -> Jet:
+                return Jet(log_tail(k) + np.log(np.clip(stop - centre - k, 0, 1)))
+
+            total = log_total(step_term, steps, centre.size, centre.ndim)
             return np.where(reach <= _MOST_TERMS, np.exp(total.value), np.nan)
         own_end = np.clip((self.window or _OPEN)[upper] + self.origin, support.lower, support.upper)
-        reach = np.abs(_UNDO[self.transform](own_end) - centre)
-        spread = np.abs(self.quantile(np.full((1, 1), 0.5 + 0.3 * sign)) - centre) + 1e-300
+        reach = np.maximum(sign * (np.minimum(_UNDO[self.transform](own_end), stop) - centre), 0)
+        spread = 1e-300 + 0 * centre
+        if np.isinf(reach).any():
+            middle, side = (self.quantile(np.full((1, 1), p)) for p in (0.5, 0.5 + 0.3 * sign))
+            spread += np.abs(side - middle) + np.abs(centre - middle)
         grid, step = np.linspace(-4, 6.3, 330, retstep=True)
 
         def term(t: Array) -> Jet:
@@ -149,7 +186,9 @@ class Distribution:
 
         area = log_total(term, grid, centre.size, centre.ndim).value
         # Where the last term still counts, the tail is too heavy to have a mean.
-        return np.where(term(grid[-1:, None]).value > area - 14, np.nan, np.exp(area))
+        return np.where(
+            np.isinf(reach) & (term(grid[-1:, None]).value > area - 14), np.nan, np.exp(area)
+        )
 
     def in_scipy(self) -> ScipyForm | None:
         if self.transform:

@@ -15,7 +15,7 @@ from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import LinearPredictor, Linked
 from jackfit.core.numerics import jet
-from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.links import INVERSE
 
@@ -65,26 +65,30 @@ def estimates(fitted: Fitted) -> list[list[Estimate]]:
         Estimate("weight", None, k, *(n.item() for n in numbers))
         for k, numbers in enumerate(report.weights(model.family))
     ]
-    order = np.argsort(
-        fitted.fit.best.theta[0, np.arange(model.family.count) * model.component.size]
+    shown = [found[0][k] for k in in_reported_order(fitted)]
+    numbers = {k: number for number, k in enumerate(dict.fromkeys(e.component for e in shown), 1)}
+    return [[estimate._replace(component=numbers[estimate.component]) for estimate in shown]]
+
+
+def in_reported_order(fitted: Fitted) -> Indices:
+    """Return the order in which parameters are reported: a mixture's, component by component."""
+    model = fitted.model
+    if not isinstance(model.family, Mixture) or model.component is None:
+        return np.arange(model.size)
+    count, size = model.family.count, model.component.size
+    components = np.argsort(fitted.fit.best.theta[0, np.arange(count) * size])
+    return np.concatenate(
+        [[*range(k * size, (k + 1) * size), count * size + k] for k in components]
     )
-    return [
-        [
-            e._replace(component=number)
-            for number, k in enumerate(order, 1)
-            for e in found[0]
-            if e.component == k
-        ]
-    ]
 
 
-def is_reparameterised(model: Model) -> bool:
+def is_reparameterised(family: Family) -> bool:
     """Say whether the family or one of its limits is estimated in terms other than its own."""
-    families = (model.family, *model.family.edges)
-    return any(type(family).reported is not Family.reported for family in families)
+    families = (family, *family.edges)
+    return any(type(each).reported is not Family.reported for each in families)
 
 
-def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
+def reported(model: Model, theta: Array) -> tuple[Array, Array]:
     """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
     places = {
         k: model.spans[p.index].start for k, p in enumerate(model.sources) if isinstance(p, Linked)
@@ -95,16 +99,16 @@ def _reported(model: Model, theta: Array) -> tuple[Array, Array]:
         else Jet(np.zeros((1, 1)) if fixed is None else fixed)
         for k, fixed in enumerate(model.fixed(model.rows))
     ]
-    moved, jacobian, reported = theta.copy(), np.eye(model.size), model.family.reported(at)
+    moved, jacobian, shown = theta.copy(), np.eye(model.size), model.family.reported(at)
     for k, place in places.items():
-        moved[place] = reported[k].value
-        for other, slope in reported[k].gradient.items():
+        moved[place] = shown[k].value
+        for other, slope in shown[k].gradient.items():
             jacobian[place, other] = np.nan_to_num(np.ravel(slope)[0], posinf=0, neginf=0)
     leading = model.sources[0]
     if isinstance(leading, Linked) and leading.link is not leading.working:
         # A shift of the log scale multiplies each coefficient of the scale, or of its inverse.
         span, sign = model.spans[0], -1 if leading.link is INVERSE else 1
-        moved[span] = theta[span] * (factor := np.exp(sign * (reported[0].value - at[0].value)))
+        moved[span] = theta[span] * (factor := np.exp(sign * (shown[0].value - at[0].value)))
         slopes = sign * (jacobian[0] - np.eye(model.size)[0])
         jacobian[span] = np.nan_to_num(
             factor[0, 0] * np.eye(model.size)[span] + moved[span, :1] * slopes, posinf=0, neginf=0
@@ -118,17 +122,15 @@ class _Report:
         self.theta, self.deleted = fitted.fit.best.theta, deletions.theta
         self.axes, self.loose = fitted.local.axes, deletions.undetermined
         self.flat = np.where(fitted.smooth[:, None, None], fitted.local.flat, 0)
-        if is_reparameterised(model):
-            theta, jacobian = _reported(
-                on_edge(model, int(fitted.fit.best.regime[0])), self.theta.T
-            )
+        if is_reparameterised(model.family):
+            theta, jacobian = reported(on_edge(model, int(fitted.fit.best.regime[0])), self.theta.T)
             self.theta, self.axes, self.flat, self.loose = (
                 theta.T,
                 *(jacobian @ m for m in (self.axes, self.flat, self.loose)),
             )
             self.deleted = self.deleted.copy()
             for likelihood, units in by_regime(model, deletions.regime[0]):
-                self.deleted[0][:, units] = _reported(likelihood, deletions.theta[0][:, units])[0]
+                self.deleted[0][:, units] = reported(likelihood, deletions.theta[0][:, units])[0]
         if isinstance(curve := model.sources[0], Curve) and curve.anchors:
             self.theta, jacobian = model.unanchored(self.theta)
             self.deleted = model.unanchored(self.deleted[0].T)[0].T[None]

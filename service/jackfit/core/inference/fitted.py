@@ -16,6 +16,7 @@ from jackfit.core.jackknife.identifiability import flat_parameters, leverage_one
 from jackfit.core.jackknife.influence import Influence, influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.separation import unpredictable_row
+from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
 from jackfit.core.model.single import of_sample
 from jackfit.core.numerics.arrays import Array, Mask
@@ -99,13 +100,13 @@ Fitted = FittedModel[Model]
 AnyFitted = FittedModel[Any]
 
 
-def one_sample(fitted: Fitted, sample: int) -> Fitted:
+def one_sample(fitted: Fitted, sample: int, data: Observations | None = None) -> Fitted:
     """Return one sample of a batch as if it had been fitted alone, without fitting it again."""
-    if fitted.model.samples == 1:
+    if (model := of_sample(fitted.model, sample, data)) is fitted.model:
         return fitted
     real = fitted.model.real_coordinates(sample)
-    fit, deletions = fitted.fit.of_sample(sample, real), fitted.deletions.of_sample(sample, real)
-    return FittedModel(of_sample(fitted.model, sample), fit, fitted.tolerance, deletions)
+    deletions = fitted.deletions.of_sample(sample, real, model.units)
+    return FittedModel(model, fitted.fit.of_sample(sample, real), fitted.tolerance, deletions)
 
 
 def assess(model: AnyModel, tolerance: float, deleting: bool = True) -> FittedModel[AnyModel]:

@@ -15,7 +15,6 @@ from jackfit.core.model.build import models
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
-from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
 
 _QQ_POINTS = 200
@@ -31,7 +30,7 @@ class Goodness:
 
 def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
     """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
-    rows, found = model.rows, Distribution.of(model, theta, model.rows, None)
+    rows, found = model.rows, Distribution.of(model, theta, model.rows)
     lower, upper = rows.y - model.family.support.discrete, rows.y
     if rows.intervals:
         exact = np.isnan(rows.intervals.lower)
@@ -114,7 +113,7 @@ def p_values(
     """By a parametric bootstrap that refits each resample. Also returns how many were fitted."""
     data, rng = model.data, np.random.default_rng([seed, 2])
     index = np.arange(data.y.shape[1]).repeat(data.frequencies.astype(np.intp))
-    found = Distribution.of(model, theta, model.rows.take(index), candidate.transform)
+    found = Distribution.of(model, theta, model.rows.take(index))
     data = replace(data.of_rows(index), weights=None)
     beyond, count = np.zeros(3), 0
     for part in blocks(resamples_for(data.n), 8 * BLOCK // data.n):
@@ -136,12 +135,7 @@ def _as_recorded(data: Observations, y: Array, rng: np.random.Generator) -> Obse
         return replace(data, y=y)
     above = _limits(data.y[0], np.isinf(data.censoring.upper[0]), rng.random(y.shape))
     below = -_limits(-data.y[0], np.isinf(data.censoring.lower[0]), rng.random(y.shape))
-    y = np.clip(y, below, above)
-    return replace(
-        data,
-        y=y,
-        censoring=Bounds(np.where(y <= below, -np.inf, y), np.where(y >= above, np.inf, y)),
-    )
+    return replace(data, y=y).censored(below, above)
 
 
 def _limits(y: Array, censored: Mask, shares: Array) -> Array:

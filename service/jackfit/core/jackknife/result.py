@@ -1,6 +1,6 @@
 """What leaving out each unit gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,10 +36,13 @@ class Deletions:
             np.zeros(samples),
         )
 
-    def of_sample(self, sample: int, coordinates: Mask) -> "Deletions":
-        one = Deletions(*(values[sample : sample + 1] for values in vars(self).values()))
-        undetermined = one.undetermined[:, coordinates][:, :, coordinates]
-        return replace(one, theta=one.theta[:, coordinates], undetermined=undetermined)
+    def of_sample(self, sample: int, coordinates: Mask, units: int) -> "Deletions":
+        *by_unit, undetermined, error = (part[sample : sample + 1] for part in vars(self).values())
+        gain, held_out, theta, *flags = (part[..., :units] for part in by_unit)
+        undetermined = undetermined[:, coordinates][:, :, coordinates]
+        refitted, on_boundary, regime = flags
+        theta = theta[:, coordinates]
+        return Deletions(gain, held_out, theta, refitted, on_boundary, regime, undetermined, error)
 
     def leave_unchanged(self, absent: Mask, theta: Array, pointwise: Array) -> None:
         """Fill in the units of frequency 0, which only bring a sample to its batch's length."""

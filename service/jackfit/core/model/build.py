@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,9 +19,12 @@ from jackfit.core.model.parts import Parts
 from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, fixed_values
 from jackfit.core.model.refusals import Uneven, seen_response
 from jackfit.core.model.rows import Rows
+from jackfit.core.model.specification import Specification
 from jackfit.core.numerics.arrays import Indices
 from jackfit.core.numerics.links import IDENTITY
 from jackfit.errors import Unfittable
+
+AnySpecification = TypeVar("AnySpecification", bound=Specification)
 
 
 def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
@@ -130,7 +134,7 @@ def _edges(
     return family, (family,) if strays and finite and not isinstance(family, Custom) else ()
 
 
-def _mixed(one: Model, count: int, ratio: float) -> Model:
+def mixed_specification(one: AnySpecification, count: int) -> AnySpecification:
     """Return copies of one component side by side, followed by the log odds of their weights."""
     size, each = one.size, len(one.predictors)
     sources: list[Source] = []
@@ -141,12 +145,16 @@ def _mixed(one: Model, count: int, ratio: float) -> Model:
         ]
         for predictor in one.predictors:
             span = slice(predictor.span.start + k * size, predictor.span.stop + k * size)
-            predictors.append(
-                replace(predictor, parameter=replace(predictor.parameter, component=k), span=span)
-            )
+            parameter = replace(predictor.parameter, component=k)
+            predictors.append(replace(predictor, parameter=parameter, span=span))
     for k in range(count - 1):
         sources.append(Linked(len(predictors), IDENTITY, IDENTITY))
         predictors.append(LinearPredictor(WEIGHT, slice(count * size + k, count * size + k + 1)))
+    family = Mixture(one.family, count)
+    return replace(one, family=family, sources=tuple(sources), predictors=tuple(predictors))
+
+
+def _mixed(one: Model, count: int, ratio: float) -> Model:
     constants = (None,) * (count - 1)
     rows = replace(
         one.rows,
@@ -157,10 +165,7 @@ def _mixed(one: Model, count: int, ratio: float) -> Model:
         c.span.start: c.parameter.spread_power for c in one.predictors if c.parameter.spread_power
     }
     return replace(
-        one,
-        family=Mixture(one.family, count),
-        sources=tuple(sources),
-        predictors=tuple(predictors),
+        mixed_specification(one, count),
         rows=rows,
         constraints=one.constraints.mixed(count, spreads, ratio),
         edges=(),

@@ -16,7 +16,7 @@ class Observations:
     y: Array  # (samples, rows)
     frame: Frame
     row_numbers: Indices  # of each row as the caller sent it, from 1
-    weights: Array | None = None  # (1, rows): how many observations each row stands for
+    weights: Array | None = None  # (samples or 1, rows): how many observations each row stands for
     groups: Factor | None = None  # its rows are sorted by code
     censoring: Bounds | None = None  # equal where a value is exact
     truncation: Bounds | None = None
@@ -24,7 +24,8 @@ class Observations:
 
     @cached_property
     def n(self) -> int:
-        return self.y.shape[1] if self.weights is None else int(self.weights.sum())
+        """Return the number of observations, of the largest sample if they differ."""
+        return self.y.shape[1] if self.weights is None else int(self.weights.sum(axis=1).max())
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "designer"}
@@ -60,7 +61,10 @@ class Observations:
     def of_samples(self, samples: Indices) -> "Observations":
         frame = {name: subset(c, (samples, slice(None))) for name, c in self.frame.items()}
         censoring = self.censoring and self.censoring.map(lambda end: end[samples])
-        return replace(self, y=self.y[samples], frame=frame, censoring=censoring)
+        weights = self.weights
+        if weights is not None and len(weights) > 1:
+            weights = weights[samples]
+        return replace(self, y=self.y[samples], frame=frame, censoring=censoring, weights=weights)
 
     def of_rows(self, rows: Indices) -> "Observations":
         index = (slice(None), rows)
@@ -74,6 +78,12 @@ class Observations:
             censoring=self.censoring and self.censoring.map(lambda end: end[index]),
             truncation=self.truncation and self.truncation.map(lambda end: end[index]),
         )
+
+    def censored(self, below: Array | float, above: Array | float) -> "Observations":
+        """Return these rows as they would be recorded between two limits of detection."""
+        y = np.clip(self.y, below, above)
+        ends = Bounds(np.where(y <= below, -np.inf, y), np.where(y >= above, np.inf, y))
+        return replace(self, y=y, censoring=ends)
 
     def condensed(self) -> tuple["Observations", Indices]:
         """One sample in a standard order, with identical rows merged so that they share a deletion.

@@ -90,6 +90,11 @@ class Model(Specification, Likelihood):
         """Mark the coordinates that one sample's own model has."""
         return np.ones(self.size, dtype=bool) if self.padding is None else ~self.padding[sample]
 
+    def own_part(self, theta: Array, sample: int) -> Array:
+        """Return (1, its own p): one sample's row of theta."""
+        row = theta[sample : sample + 1]
+        return row if self.padding is None else row[:, ~self.padding[sample]]
+
     @cached_property
     def is_plain(self) -> bool:
         """Say whether every row has the same distribution."""
@@ -99,6 +104,16 @@ class Model(Specification, Likelihood):
     def is_exact(self) -> bool:
         """Say whether every value was observed as it is."""
         return self.rows.are_exact
+
+    @property
+    def cluster_df(self) -> int | None:
+        """Return the degrees of freedom between groups, if there are groups that it ignores."""
+        return len(self.data.groups.levels) - 1 if self.data.groups else None
+
+    @property
+    def has_closed_edges(self) -> bool:
+        """Say whether any edge that it has is maximised in closed form."""
+        return not self.edges or (self.is_plain and self.is_exact)
 
     @property
     def has_kinks(self) -> bool:

@@ -1,7 +1,7 @@
 """From each parameter of a candidate to its source, its linear predictors and their designs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -115,6 +115,9 @@ class Parts:
             aliased,
             has_intercept,
         )
+        if aliased:  # the first design was overwritten
+            dropped = self.data.designer.design(formula).columns[~kept, 0]
+            predictor = replace(predictor, dependence=dropped @ columns[:, 0].T / columns.shape[2])
         self._append(predictor, columns, design.offset)
 
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:

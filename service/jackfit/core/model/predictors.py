@@ -30,6 +30,7 @@ class LinearPredictor:
     to_original: Array | None = None  # (samples, terms, terms): from coordinates to coefficients
     aliased: Sequence[str] = ()
     has_intercept: bool = True  # whether the first coordinate moves every row alike
+    dependence: Array | None = None  # (aliased, terms): how the design gives each aliased column
     siblings: Sequence[tuple[Formula, list[str]]] = ()  # where each sample has its own terms
 
     def terms_of(self, sample: int) -> Sequence[str | None]:

@@ -43,6 +43,10 @@ class Link:
         """Return the value on the link scale, given the parameter's."""
         return self.lifted(Jet(natural)).value
 
+    def slope(self, natural: Array) -> Array:
+        """Return the derivative of `forward`."""
+        return np.asarray(self.lifted(Jet.variable(natural, 0)).gradient[0])
+
     def __reduce__(self) -> tuple[object, ...]:
         return _named, (self.name,)
 

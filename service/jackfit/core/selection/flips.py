@@ -34,7 +34,7 @@ def winners_without(comparison: Comparison, name: str) -> tuple[int, Indices]:
         )
         sizes_left = sizes + np.zeros_like(change)
         for k, outcome in enumerate(outcomes):
-            for unit, lost in outcome.lost_parameters.items():
+            for unit, lost in outcome.parameters_lost().items():
                 if part.start <= unit < part.stop:
                     sizes_left[k, unit - part.start] -= lost
         winners[part] = comparison.best(

@@ -1,12 +1,13 @@
 """Simulated data sets, and each criterion's choice on a batch of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from jackfit.core.families.base import Family
 from jackfit.core.formula.expressions import evaluate
+from jackfit.core.formula.frame import Column, Frame, length, subset
 from jackfit.core.formula.syntax import Node
 from jackfit.core.inference.fitted import assess, check_density
 from jackfit.core.inference.resampling import Resampling
@@ -29,9 +30,7 @@ class DrawnColumn:
     parameters: Sequence[Node]
     place: str  # in the request
 
-    def draw(
-        self, rng: np.random.Generator, frame: Mapping[str, Array], shape: tuple[int, int]
-    ) -> Array:
+    def draw(self, rng: np.random.Generator, frame: Frame, shape: tuple[int, int]) -> Array:
         at = []
         for parameter, node in zip(self.family.parameters, self.parameters, strict=True):
             value = evaluate(node, frame).value
@@ -55,43 +54,57 @@ class DrawnColumn:
 class Truth:
     sources: Mapping[str, DrawnColumn]  # the covariates in order, and then the response
     seed: int
+    design: Frame = field(default_factory=dict)  # fixed columns, whose rows repeat up to n
+    censored_at: tuple[float | str, float | str] | None = None  # below and above
     resolution: float | None = None
 
     @np.errstate(all="ignore")
     def trials(self, n: int, span: range) -> Observations:
         """A trial's data depend only on the seed, n and its number, however trials are batched."""
         size = int(np.clip(12_500 // n, 1, 250))
-        first = span.start // size
-        blocks = [self._block(n, k, size) for k in range(first, -(-span.stop // size))]
+        first, frame = span.start // size, self._fixed(n)
+        blocks = [self._block(frame, n, k, size) for k in range(first, -(-span.stop // size))]
         rows = slice(span.start - first * size, span.stop - first * size)
-        frame = {name: np.concatenate([b[name] for b in blocks])[rows] for name in self.sources}
-        return Observations(
-            frame.pop(RESPONSE), frame, np.arange(1, n + 1), resolution=self.resolution
+        drawn = {name: np.concatenate([b[name] for b in blocks])[rows] for name in self.sources}
+        y = drawn.pop(RESPONSE)
+        data = Observations(y, frame | drawn, np.arange(1, n + 1), resolution=self.resolution)
+        if self.censored_at is None:
+            return data
+        below, above = (
+            data.designer.numbers_or_codes(end) if isinstance(end, str) else end
+            for end in self.censored_at
         )
+        return data.censored(below, above)
 
-    def _block(self, n: int, number: int, size: int) -> dict[str, Array]:
+    def _fixed(self, n: int) -> dict[str, Column]:
+        return {
+            name: subset(column, (slice(None), np.arange(n) % length(column)))
+            for name, column in self.design.items()
+        }
+
+    def _block(self, fixed: Frame, n: int, number: int, size: int) -> dict[str, Array]:
         rng = np.random.default_rng([self.seed, n, number])
-        frame: dict[str, Array] = {}
+        drawn: dict[str, Array] = {}
         for name, source in self.sources.items():
-            frame[name] = source.draw(rng, frame, (size, n))
-        return frame
+            drawn[name] = source.draw(rng, {**fixed, **drawn}, (size, n))
+        return drawn
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Counts of trials."""
+    """This holds counts of trials, and perhaps each one's winners."""
 
     chosen: Indices  # (criteria, candidates)
     unscored: Indices  # the same, of those that were fitted
     failed: Indices  # (candidates,)
+    winners: Indices  # (criteria, trials); -1 where there is none
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            *(
-                ours + theirs
-                for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
-            )
-        )
+    @staticmethod
+    def joined(parts: Sequence["Tally"], with_winners: bool) -> "Tally":
+        *counts, winners = zip(*(vars(part).values() for part in parts), strict=True)
+        chosen, unscored, failed = (np.sum(each, axis=0) for each in counts)
+        each = np.hstack(winners) if with_winners else np.zeros((len(chosen), 0), dtype=np.intp)
+        return Tally(chosen, unscored, failed, each)
 
 
 @np.errstate(all="ignore")
@@ -120,4 +133,5 @@ def tally(
         np.array([np.bincount(row[row >= 0], minlength=count) for row in best]),
         (np.isnan(totals) & fitted).sum(axis=2).T,
         (~fitted).sum(axis=(1, 2)),
+        best,
     )

@@ -1,0 +1,76 @@
+"""A fit to keep, and POST /v1/predictions. A fit is stored data: every later version reads it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from jackfit.schemas.base import Request, Word
+from jackfit.schemas.candidates import Candidate, NumberOrText
+
+Numbers = list[float]
+Matrix = list[Numbers]
+
+
+class KeptTerms(Request):
+    terms: list[str]
+    to_original: Matrix
+    """From the coordinates to the coefficients of `terms`."""
+    aliased: list[str] = []
+    dependence: Matrix = []
+    """How the coordinates' columns determine each aliased term."""
+
+
+class KeptEstimate(Request):
+    name: str
+    term: str | None = None
+    component: int | None = None
+    estimate: float | None = None
+
+
+class KeptModel(Request):
+    name: str
+    weight: float = Field(gt=0, le=1)
+    candidate: Candidate
+    estimates: list[KeptEstimate] = []
+    """For people to read. Predictions use `coordinates`."""
+    coordinates: Numbers
+    covariance: Matrix | None = None
+    """Of the coordinates."""
+    flat: Matrix = []
+    """Directions in which the data do not determine the coordinates."""
+    terms: dict[str, KeptTerms] = {}
+    """By parameter, of those with a formula."""
+    levels: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    """By variable of a formula."""
+    bases: dict[str, Numbers] = {}
+    """By variable: the knots of a spline, or the centre and scales of poly() and scale()."""
+    origin: float = 0
+    """Added to the location."""
+    threshold: float | None = None
+    """Where the support begins, if truncation moved it."""
+    absorbed: bool = False
+    """Whether a Burr's scale is that of its Weibull limit."""
+    limit: float | None = None
+    """The working shape, if the fit is a limit of its family."""
+    spread: float = Field(1, gt=0)
+    """Of the response, about which a custom density is integrated."""
+    extent: float = Field(0, ge=0)
+    """The response's range."""
+    df: int | None = Field(None, ge=1)
+    """Of the t that intervals take, under groups."""
+
+
+class Fit(Request):
+    format: Literal[1]
+    response: str
+    select_by: str
+    columns: dict[str, Annotated[list[str], Field(min_length=1)] | None]
+    """Those that new rows need, each with its levels if it holds categories."""
+    derived: list[Word] = []
+    """Of `columns`, those that are expressions in others: the trials of cbind()."""
+    resolution: float | None = Field(None, gt=0)
+    truncation: Annotated[list[NumberOrText | None], Field(min_length=2, max_length=2)] | None = (
+        None
+    )
+    models: list[KeptModel] = Field(min_length=1)
+    """The candidates that carry weight, the best first."""
