@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import orjson
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
@@ -150,3 +152,15 @@ def profile_ends(log_likelihood, theta, k=0, level=0.95, step=0.05):
             near = far
         ends.append(optimize.brentq(excess, near, far, xtol=1e-9))
     return ends
+
+
+def in_r(script, data):
+    """The numbers that an R script prints, given a data frame `d`."""
+    command = [needed("Rscript"), "-e", f"d <- read.csv('stdin'); options(digits = 15); {script}"]
+    done = subprocess.run(
+        command, input=pd.DataFrame(data).to_csv(index=False), capture_output=True, text=True
+    )
+    if "no package called" in done.stderr:
+        needed("the R package lme4")
+    assert done.returncode == 0, done.stderr
+    return np.array(done.stdout.split(), dtype=float)

@@ -66,5 +66,9 @@ KINDS = {name: _family(name) for name in FAMILIES} | {
     "censored": _of_y("weibull", "Surv(entry, y, seen) ~ x"),
     "excesses": _of_y("generalized_pareto", "x ~ 1", {"truncation": {"lower": 1}}),
     "rounded": _of_y("normal", "count ~ x", {"resolution": 1}),
+    "random slope": _of_y("normal", "y ~ x + (x | site)"),
+    "nested": _of_y("lognormal", "y ~ (1 | site/g)"),
+    "frailty": _of_y("weibull", "Surv(y, seen) ~ x + (1 | site)"),
+    "arma": _of_y("normal", arma=[1, 1]),
     "groups": _of_y(fields={"groups": "site"}),
 }

@@ -78,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
 
     simulate = command("simulate", "run a simulation study", scoring)
     simulate.add_argument(
-        "study", help="a request file, or nested, misspecified, poster or unit-scales"
+        "study", help="a request file, or a ready study such as nested, clustered or series"
     )
     simulate.add_argument("--trials", type=int)
     simulate.add_argument("--seed", type=int)

@@ -48,6 +48,8 @@ def _scored(outcome: ScoredModel, criteria: list[str], rows: Sequence[list[float
     if outcome.intervals and (ends := outcome.intervals.ends) is not None:
         for parameter, (lower, upper) in zip(model["parameters"], ends.T.tolist(), strict=True):
             parameter.update(lower=lower, upper=upper)
+    if outcome.effects:
+        model["random_effects"] = [effect._asdict() for effect in outcome.effects]
     if resampled := {name: own for name, own in outcome.corrections.items() if name != "jic2"}:
         model["bootstrap"] = {
             name: {"monte_carlo_error": own.error.item(), "failed_resamples": own.failed.item()}

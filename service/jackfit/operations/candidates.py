@@ -60,7 +60,8 @@ def entries_of(
         unlabelled = spec.model_dump_json(include={"start", "parameters", "support"})
         for family in families:
             whole = reading.candidate(family)
-            for candidate in reading.subsets(whole) if spec.subsets else [whole]:
+            parts = reading.subsets(whole) if spec.subsets else [whole]
+            for candidate in (each for part in parts for each in reading.orders(part)):
                 entries.append(
                     Entry(candidate, place, key in SETS, named, spec.subsets, unlabelled, spec)
                 )

@@ -20,6 +20,15 @@ def fitting(
     candidate: Candidate, width: int, rows: int, tolerance: float, samples: int = 1
 ) -> float:
     """To fit a candidate of `width` parameters to a batch of samples, and delete every row."""
+    if candidate.is_dependent:
+        each = (
+            (1 + sum(candidate.arma)) ** 2 / 4
+            if candidate.arma
+            else 1
+            if candidate.family.least_squares
+            else 10
+        )
+        return samples * each * (5e-3 + 4e-6 * rows) * (1 + width**2 / 50)
     overhead = (
         5e-4 if _by_hat(candidate, tolerance) else (1.1e-3 + 6e-5 * width) * _effort(candidate)
     )

@@ -10,9 +10,10 @@ import numpy as np
 
 from jackfit.core.formula.expressions import evaluate
 from jackfit.core.formula.frame import Column, Factor, number_label
-from jackfit.core.formula.syntax import Node, names, show
+from jackfit.core.formula.syntax import Node, lag_of, names, show
 from jackfit.core.numerics.arrays import Array, Indices
 from jackfit.errors import InvalidInput, Note, listed, quoted, unknown
+from jackfit.operations.ordering import Ordering
 from jackfit.schemas.base import pointer
 from jackfit.tables.columns import Table, TypedColumn
 
@@ -25,6 +26,7 @@ class Described(Table):
         self.names, self.n_rows, self.notes = table.names, table.n_rows, table.notes
         self._table, self._levels, self.row_numbers = table, levels, table.row_numbers
         self.derived: dict[str, Node] = {}  # by the text of each one's expression
+        self.ordering: Ordering | None = None  # which lags need
         for name in levels:
             if name not in table.names:
                 raise InvalidInput(unknown("column", name, table.names), pointer(["levels", name]))
@@ -36,11 +38,17 @@ class Described(Table):
 
     def pointer(self, name: str, row: int) -> str:
         source = names(self.derived[name])[0] if name in self.derived else name
+        if source not in self.names and (lag := lag_of(source)):
+            source = lag[0]
         return self._table.pointer(source, row)
 
     def column(self, name: str) -> TypedColumn:
         if name in self.derived:
             return TypedColumn(evaluated(self.derived[name], self))
+        if name not in self.names and (lag := lag_of(name)):
+            if self.ordering is None:
+                raise InvalidInput(f"{quoted(name)} can only be a predictor.")
+            return self.column(lag[0]).taken(self.ordering.earlier(self.n_rows, lag[1]))
         column = self._table.column(name)
         return _with_levels(name, column, self._levels[name]) if name in self._levels else column
 

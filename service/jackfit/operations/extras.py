@@ -163,6 +163,7 @@ class Extras:
                 "derived": [name for name in derived if name in columns],
                 "resolution": data.resolution,
                 "truncation": self.observed.truncated_at,
+                "series": self.observed.end and self.observed.end.model_dump(),
                 "models": models,
             }
 

@@ -24,6 +24,7 @@ from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.links import Link
 from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import InvalidInput, located, quoted, unknown
+from jackfit.operations.keeping_dependence import kept_dependence, matrix, restored_dependence
 from jackfit.operations.reader import Reader
 from jackfit.operations.reading import Reading
 from jackfit.schemas import candidates as schemas
@@ -67,6 +68,7 @@ def kept_model(outcome: ScoredModel, spec: schemas.Candidate, weight: float) -> 
         "spread": family.spread if isinstance(family, Custom) else 1,
         "extent": point.extent,
         "df": point.df,
+        **kept_dependence(model.dependence),
     }
 
 
@@ -75,12 +77,18 @@ def _as_asked(candidate: Candidate, spec: schemas.Candidate) -> dict[str, Any]:
     first, left = candidate.family.parameters[0].name, ""
     if candidate.transform:
         left = f"{candidate.transform}(response) "
-    return spec.model_dump(exclude_defaults=True, exclude={"name", "subsets"}) | {
-        "family": candidate.family.name,
-        "formula": f"{left}~ {candidate.formula}",
-        "vary": {name: f"~ {each}" for name, each in candidate.formulas.items() if name != first},
-        "fixed": dict(candidate.fixed),
-    }
+    return (
+        spec.model_dump(exclude_defaults=True, exclude={"name", "subsets"})
+        | {
+            "family": candidate.family.name,
+            "formula": f"{left}~ {candidate.formula}",
+            "vary": {
+                name: f"~ {each}" for name, each in candidate.formulas.items() if name != first
+            },
+            "fixed": dict(candidate.fixed),
+        }
+        | ({"arma": candidate.arma} if spec.arma else {})
+    )
 
 
 def example_row(fit: Fit) -> dict[str, Column]:
@@ -98,7 +106,7 @@ def restored(fit: Fit, k: int, reader: Reader) -> tuple[Candidate, Estimated]:
     if (name := kept.candidate.family) not in (*FAMILIES, "custom") or kept.candidate.subsets:
         raise InvalidInput(unknown("family", name, FAMILIES), f"{place}/candidate/family")
     reading = Reading(kept.candidate, f"{place}/candidate", reader, fit.response, {fit.response})
-    candidate = replace(reading.candidate(FAMILIES.get(name)), name=kept.name)
+    candidate = replace(next(reading.orders(reading.candidate(FAMILIES.get(name)))), name=kept.name)
     with located(place):
         frame = example_row(fit)
         if absent := [column for column, _ in candidate.columns() if column not in frame]:
@@ -119,22 +127,17 @@ def restored(fit: Fit, k: int, reader: Reader) -> tuple[Candidate, Estimated]:
         )
         if candidate.components > 1:
             model = mixed_specification(model, candidate.components)
+        model = replace(model, dependence=restored_dependence(candidate, kept, model, frame))
         size = model.size
         reader.limits.check("max_parameters", size, "parameters in one candidate")
         _check_terms(model, frame)
-        theta = _matrix([kept.coordinates], 1, size, "coordinates")
+        theta = matrix([kept.coordinates], 1, size, "coordinates")
         covariance = np.full((size, size), np.nan)
         if kept.covariance is not None:
-            covariance = _matrix(kept.covariance, size, size, "covariance")
+            covariance = matrix(kept.covariance, size, size, "covariance")
             _check_covariance(covariance)
-        flat = _matrix(kept.flat, min(len(kept.flat), size), size, "flat")
+        flat = matrix(kept.flat, min(len(kept.flat), size), size, "flat")
     return candidate, Estimated(model, theta, covariance, flat, kept.extent, kept.df)
-
-
-def _matrix(numbers: list[list[float]], rows: int, columns: int, what: str) -> Array:
-    if len(numbers) != rows or any(len(row) != columns for row in numbers):
-        raise InvalidInput(f"The fit's {what} should be {rows} by {columns} for this candidate.")
-    return np.array(numbers, dtype=np.float64).reshape(rows, columns)
 
 
 def _check_covariance(covariance: Array) -> None:
@@ -166,8 +169,8 @@ class _KeptParts(Parts):
         kept = self.kept.terms.get(parameter.name, KeptTerms(terms=[], to_original=[]))
         if not (width := len(kept.terms)):
             raise InvalidInput(f"The fit lacks the terms of {parameter.name}.")
-        to_original = _matrix(kept.to_original, width, width, "to_original")[None]
-        dependence = _matrix(kept.dependence, len(kept.aliased), width, "dependence")
+        to_original = matrix(kept.to_original, width, width, "to_original")[None]
+        dependence = matrix(kept.dependence, len(kept.aliased), width, "dependence")
         predictor = LinearPredictor(
             parameter, self._span(width), first, formula, kept.terms, to_original, kept.aliased
         )

@@ -9,7 +9,7 @@ from math import ceil
 import numpy as np
 import orjson
 
-from jackfit.core.formula.frame import Factor
+from jackfit.core.formula.frame import Factor, combined_codes
 from jackfit.core.numerics.arrays import Indices, blocks
 from jackfit.core.selection.scoring import Outcome
 from jackfit.core.selection.series import over_series
@@ -40,10 +40,7 @@ class _Rows(Table):
         self._columns, self._rows = columns, rows
 
     def column(self, name: str) -> TypedColumn:
-        column, rows = self._columns.column(name), self._rows
-        numbers = None if column.numbers is None else column.numbers[rows]
-        codes = None if column.codes is None else column.codes[rows]
-        return replace(column, numbers=numbers, codes=codes)
+        return self._columns.column(name).taken(self._rows)
 
     def pointer(self, name: str, row: int) -> str:
         return "/data"
@@ -212,18 +209,12 @@ def _split(table: Table, by: list[str], place: str) -> Series:
             raise InvalidInput(unknown("column", name, table.names), place)
     columns = [table.column(name) for name in by]
     known = np.flatnonzero(~np.any([column.missing for column in columns], axis=0))
-    number, values = np.zeros(len(known), dtype=np.intp), []
-    for column in columns:
-        cells = frame_column(column, known, as_labels=True)
-        values.append(
-            np.array(cells.levels, dtype=object)[cells.codes[0]]
-            if isinstance(cells, Factor)
-            else cells[0]
-        )
-        codes = np.unique(
-            cells.codes[0] if isinstance(cells, Factor) else cells[0], return_inverse=True
-        )[1]
-        number = np.unique(number * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
+    cells = [frame_column(column, known, as_labels=True) for column in columns]
+    number = combined_codes(c.codes[0] if isinstance(c, Factor) else c[0] for c in cells)
+    values = [
+        np.array(c.levels, dtype=object)[c.codes[0]] if isinstance(c, Factor) else c[0]
+        for c in cells
+    ]
     firsts = np.unique(number, return_index=True)[1]
     number = firsts.argsort().argsort()[number]
     keyed = zip(*(each[np.sort(firsts)].tolist() for each in values), strict=True)

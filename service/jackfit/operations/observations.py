@@ -6,13 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from jackfit.core.formula.frame import Factor, number_label
+from jackfit.core.formula.syntax import lag_of
+from jackfit.core.inference.serial_correlation import CHECKED_ROWS
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput, Note, listed, quoted
 from jackfit.operations.candidates import Entry, columns_read
-from jackfit.operations.described import frame_column, similar_levels
+from jackfit.operations.described import Described, frame_column, similar_levels
+from jackfit.operations.grouping import grouping, groups_of, random_factors
+from jackfit.operations.horizon import series_end
+from jackfit.operations.ordering import Ordering
 from jackfit.operations.records import Record
+from jackfit.schemas.fits import SeriesEnd
 from jackfit.tables.columns import Table
 
 
@@ -24,6 +30,7 @@ class Observed:
     dropped: int
     notes: list[Note]
     truncated_at: tuple[float | str | None, float | str | None] | None  # numbers or columns
+    end: SeriesEnd | None  # from which to forecast; there is no single one under groups
 
 
 def _are_mixed(candidates: Sequence[Candidate]) -> bool:
@@ -41,16 +48,30 @@ def comparable(candidates: Sequence[Candidate], whole: bool) -> tuple[float | No
     return 1.0, [Note("implied_resolution", message)]
 
 
-def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
+def observe(table: Described, record: Record, entries: list[Entry]) -> Observed:
     reads, candidates = columns_read(entries), [entry.candidate for entry in entries]
+    factors = random_factors(candidates)
+    groups, has_arma = grouping(table, record.groups, factors), any(c.arma for c in candidates)
+    is_series = has_arma or any(name not in table.names and lag_of(name) for name in reads)
+    if is_series and record.weights is not None:
+        raise InvalidInput("A series takes no weights: each row is one step.", "/weights")
+    if is_series or record.order:
+        table.ordering = Ordering.of(table, record.order, groups.column if groups else None)
+    if is_series and table.ordering:
+        table.ordering.check_steps(table)
     columns = {name: table.usable(name, as_labels) for name, as_labels in reads.items()}
-    groups = table.column(record.groups) if record.groups else None
     gaps = record.gaps | {name: column.missing for name, column in columns.items()}
-    if groups and record.groups:
-        gaps[record.groups] = groups.missing
+    if groups:
+        gaps[groups.name] = groups.column.missing
+    if record.order:
+        gaps[record.order] = table.column(record.order).missing
     missing, notes = _dropped(table, gaps)
     kept = np.flatnonzero(~missing if record.weights is None else ~missing & (record.weights > 0))
     index = kept if len(kept) < table.n_rows else slice(None)
+    if ordering := table.ordering:
+        if has_arma:
+            ordering.check_whole(table, ~missing)
+        index = kept = ordering.rows[np.isin(ordering.rows, kept)]
 
     def own(values: Array) -> Array:
         return values[None, index]
@@ -76,28 +97,33 @@ def observe(table: Table, record: Record, entries: list[Entry]) -> Observed:
         whole = bool((exact == np.floor(exact)).all())
         resolution, implied = comparable(candidates, whole)
         notes += implied
-    labels = None if groups is None else frame_column(groups, index, as_labels=True)
-    grouping = Factor.of_numbers(labels) if isinstance(labels, np.ndarray) else labels
-    if grouping and len(grouping.levels) < 2:
-        raise InvalidInput("There must be at least two groups, to leave one out.", "/groups")
-    data, rows = Observations(
+    independent = groups is None and record.weights is None
+    data = Observations(
         own(record.y),
         {name: frame_column(column, index, reads[name]) for name, column in columns.items()},
         table.numbered(kept),
         None if record.weights is None else own(record.weights),
-        grouping,
+        groups_of(groups, index, bool(factors)) if groups else None,
         record.censoring and record.censoring.map(own),
         record.truncation and record.truncation.map(own),
         resolution,
-    ).condensed()
+        is_series,
+        np.arange(min(len(kept), CHECKED_ROWS)) if independent else None,
+    )
+    data, rows = (data, np.arange(len(kept))) if is_series else data.condensed()
     if data.truncation and not all(candidate.family.support.discrete for candidate in candidates):
         notes += _piles(data)
-    factors = {name: c.levels for name, c in data.frame.items() if isinstance(c, Factor)}
-    if record.groups and isinstance(labels, Factor):
-        factors[record.groups] = labels.levels
-    notes = [*table.notes, *record.notes, *notes, *similar_levels(factors)]
+    levels = {name: c.levels for name, c in data.frame.items() if isinstance(c, Factor)}
+    if groups and data.groups and groups.column.codes is not None:
+        levels[groups.name] = data.groups.levels
+    notes = [*table.notes, *record.notes, *notes, *similar_levels(levels)]
+    end = None if groups else SeriesEnd()
+    if ordering:
+        end = None if groups else series_end(table, ordering, kept[-1], reads)
+        as_sent = kept.argsort()
+        kept, rows = kept[as_sent], rows[as_sent]
     return Observed(
-        data, table.numbered(kept), rows, int(missing.sum()), notes, record.truncated_at
+        data, table.numbered(kept), rows, int(missing.sum()), notes, record.truncated_at, end
     )
 
 

@@ -81,8 +81,10 @@ def plan(request: PredictionRequest, table: Table | None, limits: Limits) -> Pre
         *(restored(fit, k, reader) for k in range(len(fit.models))), strict=True
     )
     derived = {text: reader.parsed(text, "/fit/derived") for text in fit.derived}
-    columns = Columns(example_row(fit), derived, fit.truncation)
-    asked = question(request, columns, table, limits, len(models), "")
+    columns = Columns(
+        example_row(fit), derived, fit.truncation, fit.series, fit.response, candidates
+    )
+    asked = question(request, request.intervals, columns, table, limits, "")
     for candidate, each in zip(candidates, models, strict=True):
         columns.check(asked, [candidate], each.model.learnt, limits, "/data")
     return PredictionPlan(

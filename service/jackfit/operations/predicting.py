@@ -10,15 +10,20 @@ from jackfit.core.formula.frame import Column, Factor, Frame, subset
 from jackfit.core.formula.syntax import Node, names
 from jackfit.core.inference.quantities import Contrast, NewData, Quantity
 from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.dependent.arma import STEP
 from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations.described import evaluated, frame_column
+from jackfit.operations.grouping import random_factors
+from jackfit.operations.horizon import Future
 from jackfit.operations.observations import Observed
+from jackfit.schemas.fits import SeriesEnd
 from jackfit.schemas.selections import Predict
 from jackfit.tables.columns import Table
 
+_FORECAST_LEVEL = 0.95
 _LISTS = ("quantiles", "exceedances", "hazards", "restricted_means", "tail_means")
 
 
@@ -29,6 +34,9 @@ class Columns:
     fitted: Frame  # any rows of the fit's columns, which show their kinds and levels
     derived: Mapping[str, Node]  # the trials of cbind()
     truncated_at: Sequence[float | str | None] | None
+    end: SeriesEnd | None
+    response: str
+    candidates: Sequence[Candidate]
     observed: Observed | None = None  # the rows to predict if none are given
 
     def check(
@@ -43,16 +51,17 @@ class Columns:
         designer = Designer(asked.frame, asked.count, learnt=learnt)
         with located(place):
             for formula in (f for candidate in candidates for f in candidate.formulas.values()):
-                cells = designer.width(formula) * asked.count
+                parts = (formula, *(term.formula for term in formula.random))
+                cells = sum(map(designer.width, parts)) * asked.count
                 limits.check("max_design_cells", cells, "cells in a design matrix")
 
 
 def question(
     spec: Predict,
+    level: float | None,
     columns: Columns,
     table: Table | None,
     limits: Limits,
-    candidates: int,
     place: str,
 ) -> NewData:
     """Read what is asked. Without new rows it is about the data's own, or any one if alike."""
@@ -60,12 +69,24 @@ def question(
     alike = not columns.fitted and not any(isinstance(end, str) for end in ends or ())
     frame: dict[str, Column] = {}
     window = None
+    grouping = {name for factor in random_factors(columns.candidates) for name in factor}
+    if spec.horizon:
+        with located(f"{place}/horizon"):
+            if columns.end is None:
+                raise InvalidInput(
+                    "With groups there is no one series to forecast. Use by instead."
+                )
+            table = Future(columns.end, spec.horizon, table, columns.fitted, columns.response)
+        frame[STEP] = np.arange(1.0, spec.horizon + 1)[None]
     if table is not None:
         count = table.n_rows
         with located(f"{place}/data"):
             for name, fitted in columns.fitted.items():
                 node = columns.derived.get(name)
-                frame[name] = _trials(table, node) if node else _like(table, name, fitted)
+                if name in grouping and isinstance(fitted, Factor) and spec.random != "group":
+                    frame[name] = _any_groups(table, name, fitted)
+                else:
+                    frame[name] = _trials(table, node) if node else _like(table, name, fitted)
             if ends:
                 window = Bounds(_end(table, ends[0], -np.inf), _end(table, ends[1], np.inf))
     elif alike:
@@ -78,18 +99,24 @@ def question(
         window = data.truncation.map(lambda end: end[index]) if ends and data.truncation else None
     else:
         raise InvalidInput("Give the new rows, as data or as a dataset.", "/data")
-    asked = NewData(
-        frame, count, window, _quantities(spec, frame, place), _contrasts(spec, count, place)
-    )
+    quantities, contrasts = _quantities(spec, frame, place), _contrasts(spec, count, place)
+    if spec.horizon:
+        tail = (1 - (level or _FORECAST_LEVEL)) / 2
+        quantities += [Quantity("forecast_limits", round(p, 12)) for p in (tail, 1 - tail)]
+    asked = NewData(frame, count, window, quantities, contrasts, spec.random)
     what = "predictions (rows x candidates x quantities)"
-    limits.check("max_predictions", int(np.prod(asked.shape)) * candidates, what, place)
+    limits.check(
+        "max_predictions", int(np.prod(asked.shape)) * len(columns.candidates), what, place
+    )
     return asked
 
 
 def _quantities(spec: Predict, frame: Frame, place: str) -> list[Quantity]:
     quantities = [Quantity("mean")]
     quantities += [Quantity(kind, value) for kind in _LISTS for value in getattr(spec, kind)]
-    numeric = [name for name, column in frame.items() if not isinstance(column, Factor)]
+    numeric = [
+        name for name, column in frame.items() if not isinstance(column, Factor) and name != STEP
+    ]
     for k, solve in enumerate(spec.solve):
         if solve.column not in numeric:
             detail = unknown("numeric predictor", solve.column, numeric)
@@ -134,6 +161,19 @@ def _like(table: Table, name: str, fitted: Column) -> Column:
     if strangers := [level for level in new.levels if level not in codes]:
         raise InvalidInput(unknown(f"level of {quoted(name)}:", strangers[0], codes))
     return Factor(np.array([codes[level] for level in new.levels])[new.codes], fitted.levels)
+
+
+def _any_groups(table: Table, name: str, fitted: Factor) -> Factor:
+    """Read a column of groups, in which a stranger, an empty cell or no column is a new group."""
+    codes, levels = np.full(table.n_rows, len(fitted.levels)), (*fitted.levels, "")
+    if name not in table.names:
+        return Factor(codes[None], levels)
+    typed = table.column(name)
+    column = frame_column(typed, known := np.flatnonzero(~typed.missing), as_labels=True)
+    new = column if isinstance(column, Factor) else Factor.of_numbers(column)
+    places = {level: code for code, level in enumerate(dict.fromkeys([*levels, *new.levels]))}
+    codes[known] = np.array([places[level] for level in new.levels], dtype=np.intp)[new.codes[0]]
+    return Factor(codes[None], tuple(places))
 
 
 def _number(source: float | str | None, open_end: float, count: int) -> Array:

@@ -5,10 +5,18 @@ from collections.abc import Collection, Iterator, Sequence
 from jackfit.core.formula import expressions
 from jackfit.core.formula.formulas import Formula, expand
 from jackfit.core.formula.responses import Sides, read_sides
-from jackfit.core.formula.syntax import Node, names, parse
+from jackfit.core.formula.syntax import Node, lag_of, names, parse
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.schemas import candidates as schemas
+
+
+class WithLags(dict[str, None]):
+    """These are a table's columns. The lag of any one also counts as being among them."""
+
+    def __contains__(self, name: object) -> bool:
+        lag = lag_of(name) if isinstance(name, str) else None
+        return super().__contains__(name) or bool(lag and super().__contains__(lag[0]))
 
 
 class Reader:
@@ -59,7 +67,8 @@ class Reader:
         with located(place):
             self.limits.check("max_expression_length", len(text), "characters")
             node = parse(text)
-            expressions.check(node, {*self.columns, *own})
+            read = (name for name in names(node) if name in self.columns)
+            expressions.check(node, {*self.columns, *own, *read})
         return node
 
     def parsed(self, text: str, place: str) -> Node:

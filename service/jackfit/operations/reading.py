@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from jackfit.core.formula.syntax import Node, names, show
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.numerics.links import LINKS, Link
 from jackfit.errors import InvalidInput, located, quoted, unknown
+from jackfit.operations.combinations import dependence_fault, mixture_fault
 from jackfit.operations.reader import Reader
 from jackfit.schemas import candidates as schemas
 from jackfit.schemas.base import pointer
@@ -61,7 +63,10 @@ class Reading:
             spec.components,
             spec.min_scale_ratio,
         )
-        self._check_mixture(candidate)
+        if fault := mixture_fault(candidate) or dependence_fault(
+            candidate, has_arma=spec.arma is not None
+        ):
+            raise self.fault(*fault)
         if any(name == self.response for name, _ in candidate.columns()):
             raise self.fault(f"The response {quoted(self.response)} cannot explain itself.")
         return replace(candidate, name=spec.name or label(candidate, self.response))
@@ -79,6 +84,18 @@ class Reading:
                 if self.spec.name
                 else label(own, self.response),
             )
+
+    def orders(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Yield the candidate with each ARMA order that it stands for."""
+        if (arma := self.spec.arma) is None:
+            yield candidate
+            return
+        is_one = isinstance(arma, list)
+        most = arma if isinstance(arma, list) else arma.max
+        for ar, ma in [most] if is_one else product(range(most[0] + 1), range(most[1] + 1)):
+            own = replace(candidate, arma=(ar, ma) if ar + ma else None)
+            named = candidate.name if is_one else f"{candidate.name}: ARMA({ar}, {ma})"
+            yield replace(own, name=named if self.spec.name else label(own, self.response))
 
     def _fixed(self, family: Family) -> dict[str, float | str]:
         for name, value in self.spec.fixed.items():
@@ -209,30 +226,6 @@ class Reading:
         support = Support(description, lower, upper, closed=True, discrete=given.discrete)
         return Custom(node, response, (*parameters, *map(Parameter, read)), support)
 
-    def _check_mixture(self, candidate: Candidate) -> None:
-        family = candidate.family
-        if candidate.components == 1:
-            if "min_scale_ratio" in self.spec.model_fields_set and candidate.min_scale_ratio != 0.1:
-                raise self.fault("min_scale_ratio is only for a mixture.", "min_scale_ratio")
-            return
-        if not (family.always_regular and family.mixes) or isinstance(family, Custom):
-            detail = (
-                f"A mixture of {family.name} is not supported: its components could collapse or"
-                " trade places unseen."
-            )
-            raise self.fault(detail, "components")
-        for parameter in family.parameters:
-            if parameter.spread_power and parameter.name in self.spec.vary:
-                detail = (
-                    f"In a mixture {parameter.name} cannot vary: nothing would stop a component"
-                    " collapsing."
-                )
-                raise self.fault(detail, "vary", parameter.name)
-        if all(p.name in candidate.fixed or p.default for p in family.parameters):
-            raise self.fault(
-                "With every parameter fixed the components are the same.", "components"
-            )
-
 
 def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
     return -np.inf if lower is None else lower, np.inf if upper is None else upper
@@ -243,6 +236,7 @@ def label(candidate: Candidate, response: str) -> str:
     formula = formulas.pop(family.parameters[0].name, Formula())
     details = [show(family.expression)] if isinstance(family, Custom) else []
     details += [f"{candidate.components} components"] if candidate.components > 1 else []
+    details += ["ARMA({}, {})".format(*candidate.arma)] if candidate.arma else []
     details += [f"ratio {candidate.min_scale_ratio:g}"] if candidate.min_scale_ratio != 0.1 else []
     details += [f"{candidate.link.name} link"] if candidate.link else []
     details += _fixed_labels(candidate.fixed) + [

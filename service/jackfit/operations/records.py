@@ -31,6 +31,7 @@ class Record:
     truncated_at: tuple[float | str | None, float | str | None] | None = None
     weights: Array | None = None
     groups: str | None = None
+    order: str | None = None
     resolution: float | None = None
     gaps: dict[str, Mask] = field(default_factory=dict)  # of the columns that a row cannot lack
     columns: set[str] = field(default_factory=set)  # all that describe the response
@@ -211,7 +212,7 @@ class _Recorder:
 
 
 def read_record(request: SelectionRequest, table: Described, reader: Reader) -> Record:
-    record = Record(groups=request.groups, resolution=request.resolution)
+    record = Record(groups=request.groups, order=request.order, resolution=request.resolution)
     recorder = _Recorder(table, reader, record)
     name = reader.response(request.response, request.models or [])
     survival, place = _left_sides(request, recorder)
@@ -222,6 +223,8 @@ def read_record(request: SelectionRequest, table: Described, reader: Reader) -> 
     if request.groups:
         record.columns.add(reader.column(request.groups, "/groups"))
 
+    if request.order:
+        record.columns.add(reader.column(request.order, "/order"))
     if given == {"lower", "upper"} or survival.interval:
         if name:
             detail = "An interval's ends stand in place of the response: write formulas as '~ x'."

@@ -25,7 +25,7 @@ from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
 from jackfit.operations.observations import Observed, observe
 from jackfit.operations.predicting import Columns, question
-from jackfit.operations.reader import Reader
+from jackfit.operations.reader import Reader, WithLags
 from jackfit.operations.records import Record, read_record
 from jackfit.schemas.candidates import Model
 from jackfit.schemas.selections import SelectionRequest
@@ -147,12 +147,10 @@ def plan(
     memory: Memory | None = None,
     new_rows: Table | None = None,
 ) -> SelectionPlan:
-    select_by = request.select_by or ("gjic" if request.groups else "bjic")
-    criteria = criteria_of(request, select_by, grouped=bool(request.groups))
     include, memory = frozenset(request.include), memory or Memory()
     table = Described(source, request.levels)
     reader = memory.reader = memory.reader or Reader(
-        dict.fromkeys(table.names), request.formula, limits
+        WithLags.fromkeys(table.names), request.formula, limits
     )
     record = read_record(request, table, reader)
     models = request.models or _default_models(record)
@@ -160,6 +158,8 @@ def plan(
         memory.entries[key] = entries_of(reader, models, record.name, record.columns)
     observed = observe(table, record, memory.entries[key])
     data = observed.data
+    select_by = request.select_by or ("gjic" if data.groups else "bjic")
+    criteria = criteria_of(request, select_by, grouped=bool(data.groups))
     entries, skipped = _within_support(memory.entries[key], observed)
     widths = [checked_width(entry, data, limits) for entry in entries]
     if "pointwise" in include:
@@ -174,9 +174,10 @@ def plan(
     if spec := request.predict:
         if new_rows is None and spec.data is not None:
             new_rows = InlineTable(spec.data, limits, "/predict/data")
-        columns = Columns(data.frame, table.derived, observed.truncated_at, observed)
-        asked = question(spec, columns, new_rows, limits, len(entries), "/predict")
         candidates = [entry.candidate for entry in entries]
+        ends = observed.truncated_at, observed.end
+        columns = Columns(data.frame, table.derived, *ends, record.name, candidates, observed)
+        asked = question(spec, request.intervals, columns, new_rows, limits, "/predict")
         columns.check(asked, candidates, data.designer.learnt, limits, "/predict/data")
     wanted = Options(
         criteria,
@@ -186,6 +187,7 @@ def plan(
         question=asked,
         pointwise="pointwise" in include,
         confidence=Confidence(request.intervals, len(entries) > 1) if request.intervals else None,
+        effects="random_effects" in include,
         keep="fit" in include,
         averages_parameters=any(entry.is_subset for entry in entries),
     )

@@ -20,6 +20,7 @@ from jackfit.errors import InvalidInput, Note, Unfittable, quoted
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate
 from jackfit.operations.candidates import checked_width, criteria_of, entries_of
+from jackfit.operations.grouping import random_factors
 from jackfit.operations.observations import comparable
 from jackfit.operations.reader import Reader
 from jackfit.operations.truth import read_truth
@@ -118,7 +119,7 @@ def wilson(count: int, trials: int) -> tuple[float, float]:
 
 def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> SimulationPlan:
     truth = read_truth(request, limits, spare_seed)
-    columns = [*truth.design, *truth.sources]
+    columns = [*truth.design, *truth.groups, *truth.sources]
     sizes = list(dict.fromkeys(request.sample_sizes or map(length, truth.design.values())))
     if not sizes or min(sizes) < 2:
         raise InvalidInput("Give sample_sizes, or a design as data.", "/sample_sizes")
@@ -130,24 +131,31 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
     reader.response(RESPONSE, request.models)
     for place, _ in reader.described_sides():
         raise InvalidInput("In a simulation the left side is y, without Surv() or cbind().", place)
-    reserved = {RESPONSE, *(end for end in truth.censored_at or () if isinstance(end, str))}
+    reserved = {
+        RESPONSE,
+        *truth.groups,
+        *(end for end in truth.censored_at or () if isinstance(end, str)),
+    }
     entries = entries_of(reader, request.models, RESPONSE, reserved)
-    candidates, criteria = [entry.candidate for entry in entries], criteria_of(request)
+    candidates, criteria = (
+        [entry.candidate for entry in entries],
+        criteria_of(request, grouped=bool(truth.groups)),
+    )
+    unit = _checked_unit(truth, sizes, candidates)
     if request.include:
         winners = request.trials * len(sizes) * len(criteria)
         limits.check("max_predictions", winners // 10, "tens of winners", "/include")
     resolution, notes = comparable(candidates, truth.sources[RESPONSE].family.support.discrete)
-    truth = replace(truth, resolution=resolution)
+    truth = replace(truth, resolution=resolution, ordered=any(c.arma for c in candidates))
 
     # Try the truth on many rows and the candidates on the fewest, so that faults show now.
-    many = truth.trials(20_000 // len(columns) + 2, range(1))
+    many = truth.trials(unit * (20_000 // len(columns) // unit + 2), range(1))
     widths = [checked_width(entry, many, limits) for entry in entries]
     limits.check(
         "max_design_cells", max(widths) * max(sizes), "cells in a design matrix", "/models"
     )
-    _check_some_candidate_fits(
-        candidates, truth.trials(fewest := min(*sizes, 2000), range(4000 // fewest))
-    )
+    fewest = min(*sizes, unit * max(2000 // unit, 3))
+    _check_some_candidate_fits(candidates, truth.trials(fewest, range(4000 // fewest or 1)))
 
     chunks, costs = [], []
     for n in sizes:
@@ -177,6 +185,20 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
         costs,
         notes,
     )
+
+
+def _checked_unit(truth: Truth, sizes: list[int], candidates: list[Candidate]) -> int:
+    """Return the rows in what a deletion leaves out."""
+    unit = max(truth.groups.values(), default=1)
+    if any(unit % size for size in truth.groups.values()):
+        raise InvalidInput("Groups must be nested: each size must divide the largest.", "/groups")
+    if truth.groups and any(n % unit or n < 3 * unit for n in sizes):
+        detail = f"Each sample size must be three or more whole groups of {unit:,} rows."
+        raise InvalidInput(detail, "/sample_sizes")
+    for name in (name for factor in random_factors(candidates) for name in factor):
+        if name not in truth.groups:
+            raise InvalidInput(f"A random term's {quoted(name)} must be among groups.", "/models")
+    return unit
 
 
 def _check_some_candidate_fits(candidates: list[Candidate], data: Observations) -> None:

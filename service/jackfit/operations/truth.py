@@ -1,12 +1,14 @@
 """The truth of a simulation: its fixed design, the columns that are drawn, and its censoring."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from jackfit.core.families import FAMILIES
 from jackfit.core.formula.frame import Column, Factor
 from jackfit.core.formula.syntax import Node, Number
+from jackfit.core.model.dependent.arma import NEARLY_ONE, ar_coordinates
 from jackfit.core.selection.study import RESPONSE, DrawnColumn, Truth
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
@@ -21,18 +23,41 @@ from jackfit.tables.inline import InlineTable
 def read_truth(request: SimulationRequest, limits: Limits, spare_seed: int) -> Truth:
     limits.check("max_columns", len(request.covariates), "columns", "/covariates")
     design = {} if request.data is None else _design(InlineTable(request.data, limits))
-    for name in request.covariates:
-        if name == RESPONSE or name in design:
-            taken = "the response" if name == RESPONSE else "a column of data"
-            raise InvalidInput(f"{name} is {taken}: rename this.", pointer(["covariates", name]))
+    for field, others in (("groups", {*design}), ("covariates", {*design, *request.groups})):
+        for name in getattr(request, field):
+            if name == RESPONSE or name in others:
+                taken = "the response" if name == RESPONSE else "another column"
+                raise InvalidInput(f"{name} is {taken}: rename this.", pointer([field, name]))
     sources: dict[str, DrawnColumn] = {}
     for name, spec in (*request.covariates.items(), (RESPONSE, request.truth)):
         place = "/truth" if name == RESPONSE else pointer(["covariates", name])
-        sources[name] = _source(spec, place, [*design, *sources], limits)
+        source = _source(spec, place, [*design, *request.groups, *sources], limits)
+        sources[name] = _dependent(source, spec, request.groups)
     numeric = [name for name, column in design.items() if not isinstance(column, Factor)]
     censoring, usable = request.censoring, [*numeric, *request.covariates]
     ends = _censored_at(censoring, usable) if censoring else None
-    return Truth(sources, spare_seed if request.seed is None else request.seed, design, ends)
+    seed = spare_seed if request.seed is None else request.seed
+    return Truth(sources, seed, design, ends, request.groups)
+
+
+def _dependent(source: DrawnColumn, spec: Distribution, groups: dict[str, int]) -> DrawnColumn:
+    for field, used in (("per", [spec.per] if spec.per else []), ("random", [*spec.random])):
+        if strangers := [name for name in used if name not in groups]:
+            raise InvalidInput(unknown("group", strangers[0], groups), f"{source.place}/{field}")
+    arma = None
+    if spec.arma and (spec.arma.ar or spec.arma.ma):
+        if source.family.name != "normal":
+            raise InvalidInput("arma is only for a normal.", f"{source.place}/arma")
+        if not (np.abs(ar_coordinates(np.array(spec.arma.ar), 1)) < NEARLY_ONE).all():
+            raise InvalidInput("These coefficients are not stationary.", f"{source.place}/arma/ar")
+        arma = spec.arma.ar, spec.arma.ma
+    return replace(
+        source,
+        per=groups.get(spec.per or "", 1),
+        random=[(groups[name], sd) for name, sd in spec.random.items()],
+        arma=arma,
+        series=max(groups.values(), default=None),
+    )
 
 
 def _design(table: InlineTable) -> dict[str, Column]:

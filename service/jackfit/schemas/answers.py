@@ -19,7 +19,7 @@ class Notice(Answer):
 class Estimate(Answer):
     name: str
     term: str | None
-    """With a term it is a coefficient on the link scale; without, it is on its own scale."""
+    """A coefficient is on the link scale, as is a `random_sd`. Without a term it is on its own."""
     component: int | None = None
     """Of a mixture, from 1."""
     estimate: float | None
@@ -121,6 +121,8 @@ class PredictedRow(Answer):
     mean: Predicted
     quantiles: list[Quantile]
     exceedances: list[Exceedance]
+    forecast_limits: list[Quantile] = []
+    """With `horizon`: the quantiles between which the value itself should fall."""
     hazards: list[AtTime] = []
     restricted_means: list[AtTime] = []
     tail_means: list[Quantile] = []
@@ -151,6 +153,15 @@ class AveragedParameter(Predicted):
     """The average over those alone."""
 
 
+class GroupEffect(Answer):
+    factor: str
+    group: str
+    term: str
+    estimate: float | None
+    """The most likely value, given the group's rows."""
+    std_error: float | None
+
+
 ByCriterion = dict[str, float | None]
 
 
@@ -174,6 +185,7 @@ class ScoredModel(Answer):
     influence: list[Influential] | None = None
     goodness_of_fit: GoodnessOfFit | None = None
     pointwise: Pointwise | None = None
+    random_effects: list[GroupEffect] | None = None
     predictions: Predictions | None = None
     warnings: list[Notice] = []
 

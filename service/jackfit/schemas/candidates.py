@@ -24,13 +24,27 @@ class CustomSupport(Request):
     discrete: bool = False
 
 
+Orders = Annotated[list[Annotated[int, Field(ge=0, le=24)]], Field(min_length=2, max_length=2)]
+
+
+class EveryOrder(Request):
+    max: Orders
+    """Stand for every order up to these, from [0, 0]."""
+
+
+ArmaOrders = Annotated[
+    Annotated[Orders, Tag("|orders")] | Annotated[EveryOrder, Tag("|every")],
+    Discriminator(lambda value: "|every" if isinstance(value, dict | EveryOrder) else "|orders"),
+]
+
+
 class Candidate(Request):
     family: Word
     """A family from /v1/families, `custom`, or the set `continuous` or `counts`."""
     name: Word | None = None
     """By default, a readable label."""
     formula: str | None = None
-    """R's notation, for the family's first parameter."""
+    """R's notation, for the family's first parameter. It may have terms such as `(1 | site)`."""
     link: Literal["identity", "log", "logit", "probit", "cloglog", "inverse"] | None = None
     """Of the first parameter. By default identity, log or logit, as its range suggests."""
     fixed: dict[str, NumberOrText] = {}
@@ -45,6 +59,8 @@ class Candidate(Request):
     """A mixture of this many."""
     min_scale_ratio: float = Field(0.1, gt=0, lt=1)
     """The least that a component's scale may be, as a share of the largest."""
+    arma: ArmaOrders | None = None
+    """The AR and MA orders of a normal's errors."""
     subsets: bool = False
     """Stand for every sub-formula that keeps the main effects of its interactions."""
     log_density: str | None = None

@@ -27,6 +27,39 @@ class KeptEstimate(Request):
     estimate: float | None = None
 
 
+class KeptRandomTerm(Request):
+    group: list[str]
+    terms: list[str] = Field(min_length=1)
+    to_original: Matrix
+
+
+class KeptFactor(Request):
+    """Each matrix has a row for each group."""
+
+    groups: list[list[str]]
+    effects: Matrix
+    slopes: Matrix
+    """Of the effects, in the coordinates."""
+    doubt: Matrix
+    """A square root of their covariance."""
+
+
+class KeptRandom(Request):
+    terms: list[KeptRandomTerm]
+    factors: list[KeptFactor]
+    sharpness: float = Field(ge=0)
+    """One over the least spread of a row on the link scale. It spaces an average's nodes."""
+
+
+class SeriesEnd(Request):
+    order: str | None = None
+    last: float = 0
+    """The last value of the column `order`."""
+    step: float = 1
+    recent: dict[str, list[float | str | None]] = {}
+    """By column, the last values that lags need."""
+
+
 class KeptModel(Request):
     name: str
     weight: float = Field(gt=0, le=1)
@@ -58,6 +91,9 @@ class KeptModel(Request):
     """The response's range."""
     df: int | None = Field(None, ge=1)
     """Of the t that intervals take, under groups."""
+    random: KeptRandom | None = None
+    ahead: Matrix | None = None
+    """The next ARMA errors, each as a constant and its slopes in the coordinates."""
 
 
 class Fit(Request):
@@ -72,5 +108,6 @@ class Fit(Request):
     truncation: Annotated[list[NumberOrText | None], Field(min_length=2, max_length=2)] | None = (
         None
     )
+    series: SeriesEnd | None = None
     models: list[KeptModel] = Field(min_length=1)
     """The candidates that carry weight, the best first."""

@@ -76,7 +76,7 @@ class Truncation(Request):
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Levels = Annotated[list[NumberOrText], Field(min_length=1), one_or_many(NumberOrText)]
-Extra = Literal["influence", "goodness_of_fit", "pointwise", "fit"]
+Extra = Literal["influence", "goodness_of_fit", "pointwise", "fit", "random_effects"]
 Probabilities = Annotated[list[Probability], Field(max_length=100), one_or_many(Probability)]
 Values = Annotated[list[float], Field(max_length=100), one_or_many(float)]
 
@@ -109,6 +109,10 @@ class Predict(Request):
     solve: Annotated[list[Solve], Field(max_length=100), one_or_many(Solve)] = []
     """Means, for the value of a predictor that gives each, such as an ED50."""
     contrasts: Annotated[list[Contrast], Field(max_length=1000), one_or_many(Contrast)] = []
+    horizon: int | None = Field(None, ge=1, le=10_000)
+    """Forecast a series this many steps on. Any `data` hold their predictors."""
+    random: Literal["marginal", "zero", "group"] | None = None
+    """Average over random effects, set them to 0, or take each group's own, as for a known one."""
     conditional: bool = True
     """With `truncation`, whether to predict only what could have been seen."""
 
@@ -139,6 +143,8 @@ class SelectionRequest(Scoring):
     """A column of frequencies."""
     groups: Word | None = None
     """A column whose groups are left out together."""
+    order: Word | None = None
+    """The column that orders a series. By default, the order sent."""
     levels: dict[str, Levels] = {}
     """By column, its categories in order. The first is the baseline, and any others follow."""
     censoring: Censoring | None = None

@@ -23,10 +23,21 @@ EXAMPLE: dict[str, Any] = {
 }
 
 
+class ArmaCoefficients(Request):
+    ar: Annotated[list[float], Field(max_length=24), one_or_many(float)] = []
+    ma: Annotated[list[float], Field(max_length=24), one_or_many(float)] = []
+
+
 class Distribution(Request):
     family: Word
     parameters: dict[str, NumberOrText]
     """Each on its own scale: a number, or an expression in the covariates named before."""
+    per: Word | None = None
+    """One of `groups`: draw a single value for each of those groups."""
+    random: dict[Word, Annotated[float, Field(ge=0)]] = {}
+    """By one of `groups`, the sd of a random intercept on the first parameter's link scale."""
+    arma: ArmaCoefficients | None = None
+    """Of a normal's errors. Its scale is then that of the innovations."""
 
 
 class DetectionLimits(Request):
@@ -47,6 +58,8 @@ class SimulationRequest(Scoring):
     """Drawn afresh in each trial, in this order."""
     data: Data = None
     """A fixed design: columns that are the same in each trial. Its rows repeat up to each size."""
+    groups: dict[Word, Annotated[int, Field(ge=1)]] = {}
+    """Columns of groups to make, each with its rows in one group. The largest are deleted whole."""
     censoring: DetectionLimits | None = None
     models: Models
     sample_sizes: (

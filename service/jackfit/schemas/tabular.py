@@ -13,6 +13,7 @@ TableName = Literal["scores", "estimates", "predictions"]
 # The lists in a row of predictions, each with the field that tells its items apart.
 ARGUMENTS = {
     "quantiles": "probability",
+    "forecast_limits": "probability",
     "exceedances": "threshold",
     "hazards": "time",
     "restricted_means": "time",
@@ -21,6 +22,7 @@ ARGUMENTS = {
 }
 _TITLES = {
     "quantiles": "quantile {probability:g}",
+    "forecast_limits": "forecast limit {probability:g}",
     "exceedances": "P(above {threshold:g})",
     "hazards": "hazard at {time:g}",
     "restricted_means": "mean up to {time:g}",

@@ -39,6 +39,12 @@ class TypedColumn:
         sides = np.array([*(SIDES.get(level[0], 0) for level in self.levels), 0])[self.codes]
         return sides if sides.any() else None
 
+    def taken(self, rows: NDArray[np.intp]) -> "TypedColumn":
+        """Return these rows of the column, with a missing value for -1."""
+        numbers = None if self.numbers is None else np.where(rows < 0, np.nan, self.numbers[rows])
+        codes = None if self.codes is None else np.where(rows < 0, -1, self.codes[rows])
+        return replace(self, numbers=numbers, codes=codes)
+
     def ordered(self, first: Iterable[str]) -> "TypedColumn":
         """Return the column with these levels first, in this order, as far as it has them."""
         if self.codes is None:

@@ -1,17 +1,19 @@
 """From a formula's terms to the columns of its design matrix, with R's treatment contrasts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jackfit.core.formula import bases
 from jackfit.core.formula.expressions import evaluate, is_comparison
 from jackfit.core.formula.formulas import FACTORS, Formula, Term, operand
-from jackfit.core.formula.frame import Factor, Frame
+from jackfit.core.formula.frame import Factor, Frame, combined_codes
 from jackfit.core.formula.syntax import Call, Name, Node, rewritten, show
-from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.arrays import Array, Indices
 from jackfit.core.numerics.summaries import Sample
 from jackfit.errors import InvalidInput, quoted, unknown
 
@@ -65,6 +67,22 @@ class Designer:
     def numbers_or_codes(self, name: str) -> Array:
         column = self._frame[name]
         return column.codes.astype(np.float64) if isinstance(column, Factor) else column
+
+    def has(self, name: str) -> bool:
+        return name in self._frame
+
+    def _factor(self, name: str) -> Factor:
+        column = self._frame[name]
+        return column if isinstance(column, Factor) else Factor.of_numbers(column[:1])
+
+    def labels(self, name: str) -> NDArray[np.object_]:
+        """Return a column's cells as text."""
+        factor = self._factor(name)
+        return np.asarray(np.array(factor.levels, dtype=object)[factor.codes[0]])
+
+    def combined(self, names: Iterable[str]) -> Indices:
+        """Return a code for each row, the same where all these columns are."""
+        return combined_codes(self._factor(name).codes[0] for name in names)
 
     def width(self, formula: Formula) -> int:
         """Return the number of columns, found without making them."""

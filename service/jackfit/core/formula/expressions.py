@@ -124,6 +124,12 @@ def check(node: Node, known: Collection[str]) -> None:
                 f"Text such as {quoted(text)} can only follow a column and == or !=, unless it is"
                 " a date such as '2024-02-01'."
             )
+        case Call("|" | "||"):
+            raise InvalidInput("A random term belongs in a formula's sum. For 'or', use pmax().")
+        case Call("lag"):
+            raise InvalidInput(
+                "A range of lags is a sum of terms. Here write one, as in lag(x, 2)."
+            )
         case Call(function) if function not in FUNCTIONS:
             raise InvalidInput(unknown("function", function, FUNCTIONS))
         case Call(function, arguments, keywords):

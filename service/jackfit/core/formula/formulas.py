@@ -6,6 +6,8 @@ from functools import lru_cache
 from math import prod
 from typing import TypeAlias
 
+import numpy as np
+
 from jackfit.core.formula import bases, expressions
 from jackfit.core.formula.syntax import (
     Call,
@@ -15,6 +17,7 @@ from jackfit.core.formula.syntax import (
     Node,
     Number,
     children,
+    lagged,
     names,
     rewritten,
     show,
@@ -37,15 +40,21 @@ class Formula:
     terms: tuple[Term, ...] = ()
     intercept: bool = True
     offsets: tuple[Node, ...] = ()
+    random: tuple["RandomTerm", ...] = ()
+    keeps_intercept: bool = False  # as a coefficient, even with no other term
 
     @property
     def is_constant(self) -> bool:
-        return self.intercept and not self.terms and not self.offsets
+        return self.intercept and not (
+            self.terms or self.offsets or self.random or self.keeps_intercept
+        )
 
     def variables(self) -> Iterator[Node]:
-        """Yield each variable of the terms once, and then the offsets."""
+        """Yield each variable of the terms once, then the offsets and the random slopes."""
         yield from dict.fromkeys(variable for term in self.terms for variable in term)
         yield from self.offsets
+        for term in self.random:
+            yield from term.formula.variables()
 
     def all_nodes(self) -> Iterator[Node]:
         """Yield every variable, and every expression within one."""
@@ -64,6 +73,7 @@ class Formula:
 
     def columns(self) -> Iterator[tuple[str, bool]]:
         """Yield each column that is read, and whether it is read only as labels."""
+        yield from ((name, True) for term in self.random for name in term.group)
         for variable in self.variables():
             match variable:
                 case Call(function, (Name(name),)) if function in FACTORS:
@@ -72,10 +82,25 @@ class Formula:
                     yield from ((name, False) for name in names(operand(variable)))
 
     def __str__(self) -> str:
-        parts = [*map(term_label, self.terms), *map(show, self.offsets)]
+        parts = [*map(term_label, self.terms), *map(show, self.offsets), *map(str, self.random)]
         if not self.intercept:
             return " + ".join(["0", *parts])
         return " + ".join(parts) or "1"
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """These effects are correlated, and differ between the groups that some columns make."""
+
+    formula: Formula
+    group: tuple[str, ...]
+
+    @property
+    def factor(self) -> str:
+        return ":".join(self.group)
+
+    def __str__(self) -> str:
+        return f"({self.formula} | {term_label(tuple(map(Name, self.group)))})"
 
 
 @lru_cache(maxsize=4096)
@@ -94,7 +119,7 @@ def expand(right: Node, columns: Collection[str], dot: Iterable[str], max_terms:
     """Return the formula that a right side expands to. `dot` is what `.` stands for."""
     algebra = _Algebra(columns, [(Name(name),) for name in dot], max_terms)
     terms = sorted(algebra.terms(right), key=len)
-    return Formula(tuple(terms), algebra.intercept, tuple(algebra.offsets))
+    return Formula(tuple(terms), algebra.intercept, tuple(algebra.offsets), tuple(algebra.random))
 
 
 @dataclass
@@ -106,6 +131,7 @@ class _Algebra:
     max_terms: int
     intercept: bool = True
     offsets: list[Node] = field(default_factory=list)
+    random: dict[RandomTerm, None] = field(default_factory=dict)
 
     def distinct(self, terms: Iterable[Term]) -> list[Term]:
         """Return the terms without repeats, or fail if there are too many."""
@@ -135,6 +161,15 @@ class _Algebra:
             case Call("offset") if outermost and adding:
                 self.offsets.append(self.variable(node))
                 return []
+            case Call("|" | "||" as bar, (effects, groups)):
+                if not (outermost and adding):
+                    raise InvalidInput(f"The random term {quoted(show(node))} can only be added.")
+                self.random.update(dict.fromkeys(self.random_terms(effects, groups, bar == "|")))
+                return []
+            case Call("lag", (inner, Chain(Number(first), ((":", Number(last)),))), ()):
+                steps = np.arange(first, min(last, first + self.max_terms) + 1).tolist()
+                lags = (lagged(Call("lag", (inner, Number(step)))) for step in steps or [0])
+                return self.distinct((self.variable(each),) for each in lags)
             case Name() | Call() if not (isinstance(node, Call) and node.function == "offset"):
                 return [(self.variable(node),)]
             case Chain(base, (("^", Number(power)),)) if power >= 1 and power.is_integer():
@@ -155,6 +190,24 @@ class _Algebra:
                     terms = self.product(terms, sign, self.terms(part, outermost=False))
                 return terms
         raise InvalidInput(f"{quoted(show(node))} is not a term here. Put arithmetic inside I().")
+
+    def random_terms(self, effects: Node, groups: Node, correlated: bool) -> Iterator[RandomTerm]:
+        """Yield the terms that `(effects | groups)` stands for."""
+        formula = expand(effects, self.columns, (), self.max_terms)
+        factors = expand(groups, self.columns, (), self.max_terms)
+        if formula.random or formula.offsets or not (formula.terms or formula.intercept):
+            raise InvalidInput("Write a random term as (1 | site), (x | site) or (x || site).")
+        parts = [formula]
+        if not correlated:
+            parts = [Formula()] * formula.intercept + [Formula((t,), False) for t in formula.terms]
+        for factor in factors.terms or [(groups,)]:
+            columns = [
+                operand(v) if isinstance(v, Call) and v.function in FACTORS else v for v in factor
+            ]
+            group = tuple(column.name for column in columns if isinstance(column, Name))
+            if len(group) < len(factor):
+                raise InvalidInput("After the | come columns, as in (1 | site) or (1 | lot/wafer).")
+            yield from (RandomTerm(part, group) for part in parts)
 
     def product(self, left: list[Term], sign: str, right: list[Term]) -> list[Term]:
         """Return the terms of `left * right`, `left : right` or `left / right`."""
@@ -183,7 +236,7 @@ class _Algebra:
     def variable(self, node: Node) -> Node:
         """Return the node, after checking that it can be a variable."""
         if isinstance(node, Call):
-            known = (*_WRAPPERS, *bases.BASES, "scale", *expressions.FUNCTIONS)
+            known = (*_WRAPPERS, *bases.BASES, "scale", "lag", *expressions.FUNCTIONS)
             if node.function not in known:
                 raise InvalidInput(unknown("function", node.function, known))
             if node.function in bases.BASES:

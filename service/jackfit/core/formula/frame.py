@@ -1,6 +1,6 @@
 """Columns as the statistics sees them. Each has one row of values for each sample in a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -44,3 +44,12 @@ def subset(column: Column, index: tuple[Indices | slice, Indices | slice]) -> Co
     if isinstance(column, Factor):
         return Factor(column.codes[samples][:, index[1]], column.levels)
     return column[samples][:, index[1]]
+
+
+def combined_codes(columns: Iterable[Array | Indices]) -> Indices:
+    """Return a code from 0 for each row, the same for rows that agree in every column."""
+    number = np.zeros(1, dtype=np.intp)
+    for column in columns:
+        codes = np.unique(column, return_inverse=True)[1]
+        number = np.unique(number * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
+    return number

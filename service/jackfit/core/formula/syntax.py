@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from jackfit.errors import InvalidInput, quoted
 
 MAX_DEPTH = 40
+MAX_LAG = 10_000
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,11 @@ Node: TypeAlias = Number | Text | Name | Call | Negative | Chain
 
 _LEVELS = (("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"), (":",))
 _PLAIN_NAME = r"(?:[^\W\d]|\.)[\w.]*"
+_LAG = re.compile(rf"lag\(({_PLAIN_NAME}|`[^`]+`), ([1-9][0-9]{{0,6}})\)")
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<name>{_PLAIN_NAME}|`[^`]+`)|(?P<text>"[^"]*"|'[^']*')
-    |(?P<sign>\*\*|[<>=!]=|[-+*/:^~(),<>=])|(?P<stray>\S))""",
+    |(?P<sign>\*\*|[<>=!]=|\|\||[-+*/:^~(),<>=|])|(?P<stray>\S))""",
     re.VERBOSE,
 )
 
@@ -83,11 +85,8 @@ class _Parser:
         hint = (
             " Put a name with spaces or symbols in backticks." if kind in ("name", "stray") else ""
         )
-        if word == "|":
-            hint = (
-                " There are no random effects: for clustered rows, see groups. For 'or', use"
-                " pmax()."
-            )
+        if word in ("|", "||"):
+            hint = " Put a random term in brackets, as in (1 | site). For 'or', use pmax()."
         elif word == "&":
             hint = " For 'and', multiply the comparisons, as in (a > 1) * (b > 2)."
         return InvalidInput(f"Expected {wanted} but found {found}.{hint}")
@@ -124,6 +123,8 @@ class _Parser:
         """Read a number, a text, a name, a call or an expression in brackets."""
         if self.take("("):
             inner = self.chain()
+            if bar := self.take("|", "||"):
+                inner = Call(bar, (inner, self.chain()))
             if not self.take(")"):
                 raise self.fault("')'")
             return inner
@@ -135,7 +136,7 @@ class _Parser:
             return Number(float(word))
         if kind == "text":
             return Text(word[1:-1])
-        return self.call(word) if self.take("(") else Name(word.strip("`"))
+        return lagged(self.call(word)) if self.take("(") else Name(word.strip("`"))
 
     def call(self, function: str) -> Call:
         """Read a function's arguments, from after its opening bracket."""
@@ -150,6 +151,36 @@ class _Parser:
                 return Call(function, tuple(arguments), tuple(keywords))
             if not self.take(","):
                 raise self.fault("',' or ')'")
+
+
+def lagged(call: Call) -> Node:
+    """Read lag(x, k) as a column of that name, and lag(f(x), k) as f of it. Leave other calls."""
+    if call.function != "lag":
+        return call
+    match (*call.arguments, *(value for _, value in call.keywords)):
+        case (_, Chain(Number(), ((":", Number()),))):
+            return call  # a range, which a formula expands
+        case (inner,):
+            steps = 1.0
+        case (inner, Number(steps)) if steps.is_integer() and 1 <= steps <= MAX_LAG:
+            pass
+        case _:
+            raise InvalidInput(f"Write lag(x, 1) or lag(x, 1:3), with lags from 1 to {MAX_LAG:,}.")
+
+    def earlier(node: Node) -> Node:
+        if not isinstance(node, Name) or node.name == "pi":
+            return node
+        name, before = lag_of(node.name) or (node.name, 0)
+        return Name(f"lag({show(Name(name))}, {before + int(steps)})")
+
+    moved = rewritten(inner, earlier)
+    return moved if isinstance(moved, Name | Call) else Call("I", (moved,))
+
+
+def lag_of(name: str) -> tuple[str, int] | None:
+    """Return the column and the number of steps, if this is the name of a lag."""
+    found = _LAG.fullmatch(name)
+    return (found[1].strip("`"), int(found[2])) if found else None
 
 
 def parse(text: str) -> Node:
@@ -214,7 +245,9 @@ def show(node: Node, nested: bool = False) -> str:
             return f"'{value}'" if '"' in value else f'"{value}"'
         case Name(name):
             plain = re.fullmatch(_PLAIN_NAME, name) and not re.match(r"\.[0-9]", name)
-            return name if plain else f"`{name}`"
+            return name if plain or lag_of(name) else f"`{name}`"
+        case Call("|" | "||" as bar, (left, right)):
+            return f"({show(left)} {bar} {show(right)})"
         case Call(function, arguments, keywords):
             parts = [*map(show, arguments), *(f"{show(Name(k))} = {show(v)}" for k, v in keywords)]
             return f"{function}({', '.join(parts)})"

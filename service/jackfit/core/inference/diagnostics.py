@@ -118,7 +118,7 @@ def uneventful(fitted: Fitted) -> Mask:
     odd = fitted.local.flat.any(axis=(1, 2)) | fitted.model.constraints.touching(
         fitted.local.theta
     ).any(axis=1)
-    odd |= np.isfinite(_rival_gaps(fitted))
+    odd |= np.isfinite(_rival_gaps(fitted)) | bool(fitted.model.dependence)
     odd |= fitted.deletions.on_boundary.any(axis=1) | np.isnan(fitted.deletions.held_out).any(
         axis=1
     )
@@ -187,6 +187,9 @@ def _boundaries(fitted: Fitted, estimates: list[Estimate]) -> Iterator[Note]:
     if fitted.fit.best.status[0] == Status.AT_A_KINK:
         yield Note("boundary", "The maximum is at a kink: the curve bends exactly at a row.")
         return
+    if model.dependence:
+        for phrase in model.dependence.boundaries(best.theta[0, -model.dependence.size :]):
+            yield Note("boundary", f"The maximum is on a boundary: {phrase}.")
     touched = model.constraints.normals[model.constraints.touching(fitted.local.theta)[0]]
     normals = touched != 0
     if (normals.sum(axis=1) > 1).any():

@@ -36,8 +36,12 @@ class Distribution:
 
     @staticmethod
     def of(model: Specification, theta: Array, rows: Rows) -> "Distribution":
-        at = [parameter.value for parameter in model.parameters(theta, rows, derivatives=False)]
-        return Distribution(model.family, at, model.origin, model.transform, rows.window)
+        if model.dependence:
+            family, at = model.dependence.predictive(model, theta, rows)
+        else:
+            family = model.family
+            at = [each.value for each in model.parameters(theta, rows, derivatives=False)]
+        return Distribution(family, at, model.origin, model.transform, rows.window)
 
     @property
     def is_valid(self) -> Mask:

@@ -43,4 +43,4 @@ def estimated(fitted: Fitted, sample: int = 0) -> Estimated:
     flat = flat[flat.any(axis=1) & smooth] / np.sqrt(model.n)
     extent = max(float(np.ptp(model.data.y)), model.family.support.discrete)
     theta = best.theta[sample : sample + 1]
-    return Estimated(model.without_rows(), theta, covariance, flat, extent, model.cluster_df)
+    return Estimated(model.at_fit(theta), theta, covariance, flat, extent, model.cluster_df)

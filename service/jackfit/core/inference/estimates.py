@@ -12,6 +12,7 @@ from jackfit.core.families.mixture import WEIGHT, Mixture
 from jackfit.core.fit.nonregular import by_regime, on_edge
 from jackfit.core.inference.fitted import Fitted
 from jackfit.core.model.curve import Curve
+from jackfit.core.model.dependence import Dependence
 from jackfit.core.model.independent import Model
 from jackfit.core.model.predictors import LinearPredictor, Linked
 from jackfit.core.numerics import jet
@@ -59,6 +60,12 @@ def estimates(fitted: Fitted) -> list[list[Estimate]]:
                     repeat(parameter.component),
                     *columns,
                 )
+    if model.dependence:
+        for label, own in zip(
+            model.dependence.labels, report.dependent(model.dependence), strict=True
+        ):
+            values = (each.item() for each in own)
+            found[0].append(Estimate(label.parameter.name, label.term, None, *values))
     if not isinstance(model.family, Mixture) or model.component is None:
         return found
     found[0] += [
@@ -162,6 +169,13 @@ class _Report:
         jackknife[_uses(mapping, ~np.diagonal(known, axis1=1, axis2=2))] = np.nan
         return self._with_errors(values, span, mapping, jackknife)
 
+    def dependent(self, dependence: Dependence) -> Iterator[_Numbers]:
+        def natural(k: int, own: list[Jet]) -> Jet:
+            return dependence.labels[k].parameter.working.inverse(dependence.reported(own)[k])
+
+        span = slice(self.fitted.model.size - dependence.size, self.fitted.model.size)
+        return (self._function(span, partial(natural, k)) for k in range(dependence.size))
+
     def weights(self, mixture: Mixture) -> Iterator[_Numbers]:
         def weight(k: int, odds: list[Jet]) -> Jet:
             return jet.exp(mixture.log_weights(odds)[k])
@@ -174,7 +188,7 @@ class _Report:
         quantity = function([Jet.variable(self.theta[:, k, None], k) for k in places])
         mapping = np.empty((len(self.theta), 1, len(places)))
         for k in places:
-            mapping[..., k - span.start] = quantity.gradient[k]
+            mapping[..., k - span.start] = quantity.gradient.get(k, 0.0)
         deleted = function([Jet(self.deleted[:, k, None]) for k in places]).value
         jackknife = np.sqrt(jackknife_covariance(deleted, self.fitted.model.frequencies)[:, 0])
         return self._with_errors(quantity.value, span, mapping, jackknife)

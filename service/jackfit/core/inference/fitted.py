@@ -8,6 +8,7 @@ import numpy as np
 
 from jackfit.core.families.custom import Custom
 from jackfit.core.fit.anchoring import anchored
+from jackfit.core.fit.dependent import fit_dependent
 from jackfit.core.fit.maximise import Fit, fit
 from jackfit.core.fit.nonregular import AnyModel, by_regime
 from jackfit.core.fit.search import SAME_VALUE
@@ -17,6 +18,7 @@ from jackfit.core.jackknife.influence import Influence, influence
 from jackfit.core.jackknife.result import Deletions
 from jackfit.core.jackknife.separation import unpredictable_row
 from jackfit.core.model.data import Observations
+from jackfit.core.model.dependent.base import Dependent
 from jackfit.core.model.independent import Model
 from jackfit.core.model.single import of_sample
 from jackfit.core.numerics.arrays import Array, Mask
@@ -111,7 +113,10 @@ def one_sample(fitted: Fitted, sample: int, data: Observations | None = None) ->
 
 def assess(model: AnyModel, tolerance: float, deleting: bool = True) -> FittedModel[AnyModel]:
     """Fit the model. If a deletion finds a higher point, fit again from there, or else fail."""
-    found = fit(model)
+    if isinstance(model, Dependent):
+        model, found = fit_dependent(model)
+    else:
+        found = fit(model)
     if straighter := anchored(model, found.best):
         model, start = straighter
         found = fit(model, start)
@@ -125,6 +130,8 @@ def assess(model: AnyModel, tolerance: float, deleting: bool = True) -> FittedMo
         again = fit(model, np.where(ahead[:, None], theta, fitted.fit.best.theta))
         if not (again.best.value > fitted.fit.best.value + SAME_VALUE).any():
             break  # it led to no maximum
+        if isinstance(model, Dependent) and (finer := model.refined(again.best.theta[0])):
+            model, again = finer, fit(finer)
         fitted = FittedModel(model, again, tolerance)
     outdone = model.total(fitted.leads) > _CLEARLY_AHEAD
     return FittedModel(model, fitted.fit.without(outdone), tolerance) if outdone.any() else fitted

@@ -95,6 +95,8 @@ def resamples_for(n: int) -> int:
 
 
 def why_no_p_value(data: Observations) -> str | None:
+    if data.ordered:
+        return "the bootstrap would treat the rows of a series as independent"
     if data.groups is not None:
         return "the bootstrap would treat the rows of a group as independent"
     if (

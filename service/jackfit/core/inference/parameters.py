@@ -39,6 +39,9 @@ def _working(model: Model, theta: Array) -> Array:
     if isinstance(family := model.family, Mixture):
         odds = [Jet(values[:, None]) for values in theta[:, 1 - family.count :].T]
         columns += [special.logit(np.exp(share.value)) for share in family.log_weights(odds)]
+    if dependence := model.dependence:
+        own = [Jet(values[:, None]) for values in theta[:, -dependence.size :].T]
+        columns += [each.value for each in dependence.reported(own)]
     return np.hstack([theta[:, :0], *columns])
 
 
@@ -50,6 +53,8 @@ def _links(model: Model) -> list[tuple[Link, tuple[float, float]]]:
             links += [(IDENTITY, anywhere)] * len(predictor.terms)
         elif (parameter := predictor.parameter) is not WEIGHT:
             links.append((parameter.working, parameter.bounds))
+    for parameter, _ in model.dependence.labels if model.dependence else ():
+        links.append((parameter.working, parameter.bounds))
     return links + [(LOGIT, anywhere)] * (
         model.family.count if isinstance(model.family, Mixture) else 0
     )

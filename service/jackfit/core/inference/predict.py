@@ -40,7 +40,9 @@ class Predictions:
 def predict(fitted: Fitted, question: NewData, confidence: Confidence | None) -> Predictions:
     """Predict from a single sample's fit, with jackknife errors and profile intervals."""
     point = estimated(fitted)
-    quantities = Quantities(point.model, question)
+    quantities = Quantities(point.model.predicting(question.random), question)
+    if (dependence := quantities.model.dependence) and dependence.doubts(quantities.rows)[0]:
+        return predict_kept(point, question, confidence)  # a group's effect has no profile
     smooth, notes = _point_table(point, quantities)
 
     def table(theta: Array, regime: Indices) -> Array:
@@ -63,9 +65,9 @@ def predict(fitted: Fitted, question: NewData, confidence: Confidence | None) ->
 
 def predict_kept(point: Estimated, question: NewData, confidence: Confidence | None) -> Predictions:
     """Predict from a kept fit, whose errors and intervals come from its covariance."""
-    quantities = Quantities(point.model, question)
+    quantities = Quantities(point.model.predicting(question.random), question)
     smooth, notes = _point_table(point, quantities)
-    variance = 0 * smooth
+    variance = 0 * smooth + _from_effects(point, quantities, smooth)
     for axis in point.axes.T:
         variance += np.square(quantities.table(point.theta + _DIFFERENCE * axis)[0] - smooth)
     errors = np.sqrt(variance) / _DIFFERENCE
@@ -73,6 +75,26 @@ def predict_kept(point: Estimated, question: NewData, confidence: Confidence | N
     if confidence:
         curves = from_errors(confidence, smooth, errors, quantities.scale(point.theta), point.df)
     return _finished(quantities, smooth, errors, curves, notes)
+
+
+def _from_effects(point: Estimated, quantities: Quantities, table: Array) -> Array | float:
+    """Return the squared change of each cell for a small change in its group's unknown effects."""
+    if not (dependence := quantities.model.dependence):
+        return 0.0
+    (count, clusters), question = dependence.doubts(quantities.rows), quantities.question
+    if not count:
+        return 0.0
+    moved = quantities.table(np.hstack([point.theta.repeat(count, 0), _DIFFERENCE * np.eye(count)]))
+    variance = np.square(moved - table).sum(axis=0)
+    for k, contrast in enumerate(question.contrasts, question.count):
+        first, second = contrast[:2]
+        if clusters[first] != clusters[second]:  # whose effects move apart from each other
+            each = (
+                contrast.of(moved[..., first], table[:, second]),
+                contrast.of(table[:, first], moved[..., second]),
+            )
+            variance[:, k] = np.square(np.array(each) - table[:, k]).sum(axis=(0, 1))
+    return np.asarray(variance)
 
 
 def uncertainty(

@@ -26,6 +26,7 @@ _SOLVED = 1e-12  # the last step, relative to the solution
 _FUNCTIONS: dict[str, Callable[[Distribution, Array], Array]] = {
     "mean": lambda distribution, _: distribution.mean(),
     "quantiles": Distribution.smooth_quantile,
+    "forecast_limits": Distribution.quantile,
     "exceedances": Distribution.exceedance,
     "hazards": Distribution.hazard,
     "restricted_means": Distribution.restricted_mean,
@@ -55,6 +56,7 @@ class NewData:
     window: Bounds | None  # of truncation, if the answer is to be conditional on it
     quantities: list[Quantity]  # the mean comes first
     contrasts: list[Contrast] = field(default_factory=list)
+    random: str | None = None  # what to do with random effects: marginal, zero or group
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -25,7 +25,7 @@ def leverage_one(model: Likelihood, leverage: Array) -> Iterator[tuple[int, int,
         return
     count, groups = model.rows.count, model.data.group_starts
     starts = np.arange(count + 1) if groups is None else groups
-    for span, design in zip(model.spans, model.rows.designs, strict=True):
+    for span, design in zip(model.spans, model.rows.designs, strict=False):
         if design is None:
             continue
         hat = np.add.reduceat(np.einsum("psr,psr->sr", design, design) / count, starts[:-1], -1)

@@ -14,6 +14,7 @@ from jackfit.core.model import censoring
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.constraints import constraints_of
 from jackfit.core.model.data import Observations
+from jackfit.core.model.dependent.build import dependent
 from jackfit.core.model.independent import Model
 from jackfit.core.model.parts import Parts
 from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, fixed_values
@@ -30,6 +31,8 @@ AnySpecification = TypeVar("AnySpecification", bound=Specification)
 def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
     """Yield models that between them cover every sample that the candidate can be fitted to."""
     try:
+        if candidate.is_dependent and len(data.y) > 1:  # such a model holds one sample
+            raise Uneven(np.arange(len(data.y)) < len(data.y) // 2)
         yield np.arange(len(data.y)), build(candidate, data)
     except Unfittable:
         return
@@ -95,9 +98,16 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     )
     if candidate.components > 1:
         model = _mixed(model, candidate.components, candidate.min_scale_ratio)
-    if data.n <= model.size:
-        raise Unfittable(f"Too few rows: {data.n} for {model.size} parameters.")
-    return replace(model, nested=tuple(_nested(candidate, model, siblings)))
+    _check_rows(model)
+    model = replace(model, nested=tuple(_nested(candidate.independent, model, siblings)))
+    if candidate.is_dependent:
+        _check_rows(model := dependent(candidate, model))
+    return model
+
+
+def _check_rows(model: Model) -> None:
+    if model.data.n <= model.size:
+        raise Unfittable(f"Too few rows: {model.data.n} for {model.size} parameters.")
 
 
 def _nested(candidate: Candidate, model: Model, siblings: Sequence[Candidate]) -> Iterator[Model]:

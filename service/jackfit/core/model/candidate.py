@@ -32,6 +32,11 @@ class Candidate:
     curve: CurveSpec | None = None  # in place of the first parameter
     components: int = 1
     min_scale_ratio: float = 0.1
+    arma: tuple[int, int] | None = None  # the orders of its errors
+
+    @property
+    def is_dependent(self) -> bool:
+        return bool(self.arma or self.formula.random)
 
     @property
     def formula(self) -> Formula:
@@ -39,12 +44,27 @@ class Candidate:
         return self.formulas.get(self.family.parameters[0].name, Formula())
 
     @property
+    def independent(self) -> "Candidate":
+        """Return this candidate without any random terms or ARMA errors."""
+        if not self.is_dependent:
+            return self
+        formula = replace(self.formula, random=(), keeps_intercept=bool(self.formula.random))
+        return replace(
+            self, formulas={**self.formulas, self.family.parameters[0].name: formula}, arma=None
+        )
+
+    @property
     def kin(self) -> Hashable | None:
         """The same for siblings, which differ only in their formula's terms and share a batch."""
         family, formula = self.family, self.formula
         special = not family.always_regular or isinstance(family, Custom) or self.components > 1
         # Where there may be several maxima, the one that is found must not depend on the batch.
-        if special or family.heavy_tailed or not (formula.terms and formula.intercept):
+        if (
+            special
+            or self.is_dependent
+            or family.heavy_tailed
+            or not (formula.terms and formula.intercept)
+        ):
             return None
         varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
         rest = formula.offsets, varying, tuple(self.fixed.items())
@@ -56,7 +76,7 @@ class Candidate:
         Which rows are merged, and their order, can decide a search or a resample.
         """
         names = {name for name, _ in self.columns()}
-        if names == data.frame.keys():
+        if self.arma or (names == data.frame.keys() and not data.ordered):
             return data, slice(None)
         alone = replace(data, frame={name: data.frame[name] for name in sorted(names)})
         condensed, units = alone.condensed()
@@ -84,6 +104,8 @@ class Candidate:
         )
         if self.curve:
             each += len(self.curve.parameters) - 1
+        effects = (data.designer.width(term.formula) for term in self.formula.random)
+        each += sum(count * (count + 1) // 2 for count in effects) + sum(self.arma or ())
         return self.components * (each + 1) - 1
 
 

@@ -90,6 +90,25 @@ class Constraints:
             return theta
         return theta - (self.duals(touching) @ self.slack(theta)[..., None])[..., 0]
 
+    def extended(self, lower: Array, upper: Array, reach: Array, in_units: bool) -> "Constraints":
+        """Return these constraints of a single sample, with more coordinates between bounds."""
+        size, more = self.normals.shape[1], len(reach)
+        axes, ends = np.eye(size + more)[size:], np.concatenate([lower, -upper])
+        return Constraints(
+            np.vstack(
+                [
+                    np.pad(self.normals, ((0, 0), (0, more))),
+                    np.vstack([axes, -axes])[ends > -np.inf],
+                ]
+            ),
+            np.concatenate([self.levels, ends[ends > -np.inf]]),
+            np.concatenate([self.approach, np.ones(np.isfinite(ends).sum())]),
+            np.pad(self.lower, ((0, 0), (0, more)), constant_values=-np.inf),
+            np.pad(self.upper, ((0, 0), (0, more)), constant_values=np.inf),
+            np.hstack([self.reach, reach[None]]),
+            np.concatenate([self.in_units, np.full(more, in_units)]),
+        )
+
     def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Constraints":
         """Return the constraints of a mixture of `count` components.
 

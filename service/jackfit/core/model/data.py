@@ -1,7 +1,9 @@
 """The rows that every candidate is scored on, and the units that a deletion leaves out."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,8 @@ class Observations:
     censoring: Bounds | None = None  # equal where a value is exact
     truncation: Bounds | None = None
     resolution: float | None = None
+    ordered: bool = False  # the rows are a series in its order, or one series for each group
+    sequence: Indices | None = None  # the first rows in the caller's order, to check independence
 
     @cached_property
     def n(self) -> int:
@@ -28,7 +32,16 @@ class Observations:
         return self.y.shape[1] if self.weights is None else int(self.weights.sum(axis=1).max())
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "designer"}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("designer", "remembered")
+        }
+
+    @cached_property
+    def remembered(self) -> dict[Hashable, Any]:
+        """Return the fits to these rows that several candidates may need."""
+        return {}
 
     @cached_property
     def designer(self) -> Designer:
@@ -90,6 +103,13 @@ class Observations:
 
         Also returns where each of the present rows went.
         """
+        data, units = self._merged()
+        if data is self:
+            return self, units
+        sequence = None if self.sequence is None else units[self.sequence]
+        return replace(data, ordered=False, sequence=sequence), units
+
+    def _merged(self) -> tuple["Observations", Indices]:
         ordered = [self.frame[name] for name in sorted(self.frame)]
         columns = [c.codes if isinstance(c, Factor) else c for c in ordered]
         keys = [

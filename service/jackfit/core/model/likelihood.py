@@ -83,6 +83,12 @@ class Likelihood(ABC):
         With `samples`, each unit is taken from its own sample and theta is (1, p, units).
         """
 
+    def left_out_near(
+        self, fit: Array, theta: Array, units: Indices | slice
+    ) -> tuple[Array, Array]:
+        """Return `left_out` at points near a fit, as closely as a Taylor polynomial gives L."""
+        return self.left_out(theta, units)
+
     def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
         """Return `summed`, made flat and stiff in any direction that a problem holds still."""
         state = self.summed(theta, problems, derivatives)

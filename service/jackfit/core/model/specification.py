@@ -4,7 +4,7 @@ It holds the family, each parameter's source, the terms, the levels and knots th
 the fit, and the map back to the caller's coordinates. Its size does not grow with the rows.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from jackfit.core.formula.design import Designer, Learnt
 from jackfit.core.formula.frame import Frame
 from jackfit.core.model import censoring
 from jackfit.core.model.curve import Curve, variables
+from jackfit.core.model.dependence import Dependence
 from jackfit.core.model.predictors import LinearPredictor, Source, fixed_values
 from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.numerics.arrays import Array
@@ -30,10 +31,12 @@ class Specification:
     transform: str | None  # of the response
     resolution: float | None
     learnt: Learnt
+    dependence: Dependence | None = field(default=None, kw_only=True)
 
     @cached_property
     def size(self) -> int:
-        return self.predictors[-1].span.stop if self.predictors else 0
+        size = self.predictors[-1].span.stop if self.predictors else 0
+        return size + (self.dependence.size if self.dependence else 0)
 
     @property
     def curve_size(self) -> int:
@@ -41,13 +44,27 @@ class Specification:
         return len(self.sources[0].names) if isinstance(self.sources[0], Curve) else 0
 
     def without_rows(self) -> "Specification":
-        return Specification(*(getattr(self, field.name) for field in fields(Specification)))
+        return Specification(
+            **{each.name: getattr(self, each.name) for each in fields(Specification)}
+        )
+
+    def at_fit(self, theta: Array) -> "Specification":
+        """Return this model without its rows, but with what they tell of later ones."""
+        return self.without_rows()
+
+    def predicting(self, random: str | None) -> "Specification":
+        """Return this model with the caller's choice of what to do with random effects."""
+        if self.dependence is None:
+            return self
+        return replace(self.without_rows(), dependence=self.dependence.predicting(random))
 
     def design(self, frame: Frame, count: int, window: Bounds | None = None) -> Rows:
         """Return any rows of predictors in this model's coordinates, seen through a window."""
         designer = Designer(frame, count, learnt=self.learnt)
         parts = [predictor.design(designer) for predictor in self.predictors]
         columns = {key: c for source in self.sources for key, c in source.columns(designer).items()}
+        if self.dependence:
+            columns |= self.dependence.columns(designer)
         if window is not None:
             window = censoring.modelled(
                 window, self.resolution, self.transform, self.family.support

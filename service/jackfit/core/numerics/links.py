@@ -53,7 +53,7 @@ class Link:
 
 def _named(name: str) -> Link:
     """Return the link of this name, so that an unpickled link is the same object."""
-    return {**LINKS, ANGLE.name: ANGLE, LOG1P_INVERSE.name: LOG1P_INVERSE}[name]
+    return {link.name: link for link in (*LINKS.values(), ANGLE, LOG1P_INVERSE, SQUARE)}[name]
 
 
 def _cloglog_odds(x: Jet) -> Jet:
@@ -105,3 +105,4 @@ LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT, PROBIT, CLOGLOG, INV
 # Working scales only, which bring an infinite shape to a finite point.
 ANGLE = Link("angle", _atan, _tan)
 LOG1P_INVERSE = Link("log1p inverse", lambda x: jet.log1p(x**-1.0), lambda x: jet.expm1(x) ** -1.0)
+SQUARE = Link("square", lambda x: x * x, lambda x: x**0.5)  # brings a variance of 0 to a slope

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from jackfit.core.formula.formulas import term_label
+from jackfit.core.inference.serial_correlation import is_clear
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 from jackfit.core.selection.criteria import CRITERIA, winners
@@ -154,6 +155,13 @@ class Comparison:
         if (winner := self.selected) is None:
             yield Note("no_choice", f"No candidate has a {self.select_by} score.")
             return
+        if is_clear(winner.correlation, self.data):
+            yield Note(
+                "dependent_rows",
+                f"The winner's residuals have a correlation of {winner.correlation:.2f} with those"
+                " of the next row, so the rows are not independent and every criterion favours too"
+                " many terms. For a series try arma or lag(), and for clusters (1 | group).",
+            )
         if self.close_calls:
             names = listed([quoted(self.outcomes[k].candidate.name) for k in self.close_calls], 3)
             yield Note(

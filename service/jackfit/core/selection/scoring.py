@@ -21,9 +21,11 @@ from jackfit.core.inference.parameters import parameter_intervals
 from jackfit.core.inference.predict import Predictions, missing_ends, predict
 from jackfit.core.inference.quantities import NewData
 from jackfit.core.inference.resampling import Correction, Resampling
+from jackfit.core.inference.serial_correlation import autocorrelation, residuals
 from jackfit.core.model.build import build
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
+from jackfit.core.model.dependent.clustered import Clustered, GroupEffect
 from jackfit.core.model.independent import Model
 from jackfit.core.model.refusals import Unbatchable
 from jackfit.core.numerics.arrays import Array, Indices
@@ -40,6 +42,7 @@ class Options:
     question: NewData | None = None
     pointwise: bool = False
     confidence: Confidence | None = None
+    effects: bool = False  # of each group
     keep: bool = False  # each fit without its rows
     averages_parameters: bool = False
 
@@ -76,6 +79,7 @@ class ScoredModel:
     gain: Array
     refitted: int
     error: float
+    correlation: float  # of neighbouring residuals
     on_own_rows: bool = False  # else it was fitted to the rows that all candidates share
     notes: list[Note] = field(default_factory=list)
     corrections: dict[str, Correction] = field(default_factory=dict)
@@ -85,6 +89,7 @@ class ScoredModel:
     predictions: Predictions | None = None
     intervals: Predictions | None = None  # of the estimates
     estimated: Estimated | None = None
+    effects: list[GroupEffect] | None = None
     # What is left to do for one series of many, which is wasted unless it is shown.
     pending: Callable[[], dict[str, Any]] | None = None
     units: Indices | None = None  # the unit of the fit that each shared unit became
@@ -169,12 +174,12 @@ def scored(
         missing = None if quiet[k] else [name for name, total in totals if np.isnan(total)]
         return _details(alone(k), parameters, missing, scores.corrections, wishes)
 
-    lengths = [len(data.frequencies) for data, _ in series] or [model.units] * model.samples
+    own_data = [data for data, _ in series]
     return [
         outcome if found else Failure(outcome.candidate, no_maximum(alone(k)))
         for k, (outcome, found) in enumerate(
             zip(
-                _numbers(candidates, fitted, scores, wanted, lengths, details),
+                _numbers(candidates, fitted, scores, wanted, own_data, details),
                 fitted.found,
                 strict=True,
             )
@@ -187,10 +192,10 @@ def _numbers(
     fitted: Fitted,
     scores: Scores,
     wanted: Options,
-    lengths: list[int],
+    series: list[Observations],
     details: Callable[[int, list[Estimate]], dict[str, Any]],
 ) -> Iterator[ScoredModel]:
-    """Yield what comes for a whole batch at once. `lengths` counts each sample's own units."""
+    """Yield what comes for a whole batch at once. `series` has the rows of each, if they differ."""
     model, parts, deletions = fitted.model, scores.contributions, fitted.deletions
     for needed in (deviance, held_out) if wanted.pointwise else (deviance,):
         if needed.__name__ not in parts:
@@ -200,6 +205,8 @@ def _numbers(
     counts, regimes = refitted.sum(axis=1).tolist(), fitted.fit.best.regime.tolist()
     errors = (deletions.error * magnification(wanted.criteria, model.n)).tolist()
     theta = model.unanchored(fitted.fit.best.theta)[0]
+    lengths = [len(data.frequencies) for data in series] or [model.units] * model.samples
+    correlations = _correlations(fitted, series)
     for k, (candidate, parameters) in enumerate(zip(candidates, estimates(fitted), strict=True)):
         yield ScoredModel(
             candidate,
@@ -212,8 +219,18 @@ def _numbers(
             deletions.gain[k, : lengths[k]],
             int(counts[k]),
             errors[k],
+            correlations[k],
             pending=partial(details, k, parameters),
         )
+
+
+def _correlations(fitted: Fitted, series: list[Observations]) -> list[float]:
+    if (sequence := fitted.model.data.sequence) is None:
+        return [0.0] * fitted.model.samples
+    if not series:
+        return list(autocorrelation(residuals(fitted)[:, sequence]).tolist())
+    pairs = zip(residuals(fitted), series, strict=True)
+    return [float(autocorrelation(values[data.sequence])) for values, data in pairs]
 
 
 def _details(
@@ -236,6 +253,8 @@ def _details(
         found["scipy"] = form[0], {name: value.item() for name, value in form[1].items()}
     if wanted.goodness:
         found["goodness"] = goodness(model, theta, wanted.resampling.seed)
+    if wanted.effects and isinstance(model, Clustered):
+        found["effects"] = list(model.group_effects(theta[0]))
     if wanted.keep:
         found["estimated"] = estimated(fitted)
     if wanted.question:

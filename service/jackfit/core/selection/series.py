@@ -56,7 +56,9 @@ def _can_share(candidate: Candidate, wanted: Options) -> bool:
     """Say whether a batch gives each series the fit that it would get alone."""
     family = candidate.family
     searched = candidate.curve or candidate.components > 1 or isinstance(family, Custom)
-    searched = searched or (family.heavy_tailed and any(candidate.columns()))
+    searched = (
+        searched or candidate.is_dependent or (family.heavy_tailed and any(candidate.columns()))
+    )
     resampled = wanted.goodness or any(CRITERIA[name].correction for name in wanted.criteria)
     learns = any(formula.learns for formula in candidate.formulas.values())
     return not (searched or resampled or learns or is_reparameterised(family)) and family.regular

@@ -1,0 +1,1 @@
+"""Likelihoods whose rows are not independent: random effects and ARMA errors."""
