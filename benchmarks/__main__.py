@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks import answers, decisions, headline, interfaces, kinds, studies, sweep
+from benchmarks import answers, decisions, dependent, headline, interfaces, kinds, studies, sweep
 from tests.servers import Server
 
 SUITES = {
     suite.__name__: suite
-    for module in (headline, studies, kinds, decisions, answers, interfaces, sweep)
+    for module in (headline, studies, kinds, decisions, answers, dependent, interfaces, sweep)
     for suite in module.SUITES
 }
 

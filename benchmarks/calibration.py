@@ -1,7 +1,10 @@
-"""python -m benchmarks.calibration: the seeded simulations behind docs/choosing.md."""
+"""python -m benchmarks.calibration [TABLE ...]: the seeded simulations behind docs/choosing.md."""
+
+import sys
 
 import numpy as np
 
+import jackfit
 from benchmarks.headline import TEN
 from tests.operations.test_decisions import censored, continuous, counts
 from tests.support import fit, select, simulate
@@ -154,8 +157,18 @@ def clustered():
             row(title, f"{groups} x {size}", *shares(draw, models, right, criteria, groups="g"))
 
 
+def dependent():
+    for name, right in (("clustered", "x, intercepts"), ("series", "normal: ARMA(1, 1)")):
+        study = jackfit.simulate(name, trials=500, workers=2)
+        row(name, *study.results[0].counts, "most failed")
+        for result in study.results:
+            shares = (f"{counts[right] / 500:.0%}" for counts in result.counts.values())
+            row(result.n, *shares, max(result.failed.values()))
+
+
 if __name__ == "__main__":
     with np.errstate(all="ignore"):
-        for table in (choices, mixtures, clustered, coverage, p_values):
-            table()
-            print()
+        for table in (choices, mixtures, clustered, dependent, coverage, p_values):
+            if table.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                table()
+                print()

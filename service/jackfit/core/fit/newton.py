@@ -14,12 +14,11 @@ import numpy as np
 
 from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.model.constraints import TOUCHING, Constraints
-from jackfit.core.model.likelihood import Likelihood, State
+from jackfit.core.model.likelihood import Objective, State
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 # These change answers.
-MAX_STEPS = 150
 PRECISION = 1e-9  # the decrement at which a climb ends. That last step is still taken
 _CREEPING = 1e-12  # the same where progress is only linear, as towards a supremum at infinity
 _ROUGH = 1e-6  # a precision above this asks for no more than itself, even when creeping
@@ -82,7 +81,7 @@ class _Paths:
 
 
 def maximise(
-    model: Likelihood, problems: Problems, start: Array, precision: float = PRECISION
+    model: Objective, problems: Problems, start: Array, precision: float = PRECISION
 ) -> Maxima:
     """Climb from each start, and return where each climb ended and why."""
     result, constraints = Maxima.none(*start.shape), model.constraints
@@ -103,7 +102,7 @@ def maximise(
     )
     going = _finite(state) & at.inside()
 
-    for count in range(1, MAX_STEPS):
+    for count in range(1, model.most_steps):
         if (left := np.count_nonzero(going)) < len(going):
             if count > 1:
                 at.stop(~going, Status.DIVERGED, result)

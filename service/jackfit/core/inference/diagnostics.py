@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from jackfit.core.families.custom import Custom
-from jackfit.core.fit.newton import MAX_STEPS
 from jackfit.core.fit.nonregular import edge_in_words
 from jackfit.core.fit.result import Status
 from jackfit.core.formula.frame import number_label
@@ -27,8 +26,8 @@ _FEW_FOR_BOOTSTRAP = 15  # units
 _NOT_FOUND = {
     Status.BAD_START: "the likelihood is not finite at the start or near it. Check the start and"
     " the expression",
-    Status.STEP_LIMIT: f"the climb was still rising after {MAX_STEPS} steps. Try a start closer to"
-    " the data, or check whether a parameter runs to infinity",
+    Status.STEP_LIMIT: f"the climb was still rising after {Model.most_steps} steps. Try a start"
+    " closer to the data, or check whether a parameter runs to infinity",
     Status.STALLED: "the climb stalled where the likelihood is not smooth. Check the start and the"
     " expression",
 }

@@ -4,6 +4,8 @@ A normal linear model has exact formulas. A smooth likelihood with many units ta
 polynomial, under error control. Anything else is refitted, as everything is at a tolerance of 0.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from jackfit.core.fit.follow import FEW_UNITS, can_return, follow, search_afresh
@@ -12,12 +14,14 @@ from jackfit.core.jackknife import error_control, hat
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.refit import record, refit_units
 from jackfit.core.jackknife.result import Deletions
+from jackfit.core.jackknife.taylor import WHOLE
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array, Mask
 
 # A deletion that ends this far below where it began has diverged and settled for something else.
 _LOST_GROUND = 1e-6
+_STAND_IN_MARGIN = 3  # on the tolerance, since no indicator shows the error of a unit's own term
 _WORTH_A_POLYNOMIAL = 20  # deletions in each sample; this changes only speed
 
 
@@ -61,6 +65,9 @@ def _from_regular(
     if tolerance and hat.applies(model):
         wanted = wanted & hat.by_hat_matrix(model, local, out)
     elif tolerance and model.is_smooth and many and (order := error_control.first_order(model)):
+        if stand_in := model.near(local.theta, local.covariance / model.units):
+            local, order = replace(local, stand_in=stand_in), WHOLE
+            tolerance /= _STAND_IN_MARGIN
         error_control.by_polynomial(model, best, local, wanted, out, tolerance, order)
         return
     if wanted.any():

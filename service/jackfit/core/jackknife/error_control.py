@@ -16,6 +16,7 @@ import numpy as np
 
 from jackfit.core.fit.result import Maxima
 from jackfit.core.jackknife.audit import audit
+from jackfit.core.jackknife.far import climb_far
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.refit import refit_units, rounding
 from jackfit.core.jackknife.result import Deletions
@@ -67,13 +68,16 @@ def by_polynomial(
     """Fill in the wanted deletions of `out`, and its estimate of their error."""
     guess = solve(model, local, surface(model, local, order), out, tolerance)
     trusted = (guess.squared_step < _FAR) & (local.leverage < _HIGH_LEVERAGE)
+    if local.stand_in:
+        trusted &= guess.iteration_error < tolerance / model.units
+        trusted |= climb_far(local, wanted & ~trusted, guess, out)
     trusted &= _keeps_its_constraints(model, local, out.theta)
     approximate, to_refit = (wanted & ~out.refitted & kind for kind in (trusted, ~trusted))
     np.copyto(out.gain, guess.gain, where=approximate)
     np.copyto(out.held_out, guess.held_out, where=approximate)
 
     indicators = [guess.squared_step ** ((order + 1) / 2), guess.last_term]
-    auditable = model.samples == 1 and model.size >= _WIDE
+    auditable = model.samples == 1 and model.size >= _WIDE and not local.stand_in
     unsettled = np.asarray(approximate.any(axis=1))  # the samples still over the tolerance
     count = max(2, 500 * min(model.size + 2, 30) // model.cost)  # as many as are nearly free
     while True:
@@ -115,7 +119,7 @@ def _error_bounds(
     """Return what each unit may add to a score's error. `out` holds the tested units' refits."""
     truncation_error = np.maximum(
         np.abs(out.held_out - guess.held_out) - guess.iteration_error,
-        np.abs(out.gain - guess.gain),
+        np.abs(out.gain - guess.gain) - model.value_error,  # a refit's own, which cancels in sums
     )
     truncation_error = np.maximum(truncation_error - 2 * rounding(model, local), 0)
     # At the least, the next term is smaller than the last by the factor that those before were.

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from jackfit.core.model.independent import Model
-from jackfit.core.model.likelihood import Likelihood, State
+from jackfit.core.model.likelihood import Likelihood, StandIn, State
 from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.core.numerics.products import dot
 
@@ -40,6 +40,7 @@ class Influence:
     scores: Array  # (samples, p, units): s_i
     multipliers: Array  # (samples, constraints, units): each unit's part of the active ones'
     leverage: Array  # (samples, units): h_i
+    stand_in: StandIn | None = None  # the likelihood's own, in place of a Taylor polynomial
 
     @property
     def covariance(self) -> Array:

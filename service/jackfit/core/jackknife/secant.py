@@ -88,7 +88,7 @@ def _step(
     """Take one step, and predict F_i (in place of the gain) and l_i at its end."""
     theta = local.axes @ at.z
     theta += local.theta[..., None]
-    term, gradient = model.left_out_near(local.theta, theta, units)
+    term, gradient = (local.stand_in or model).left_out(theta, units)
     score, squared_step = local.axes.swapaxes(1, 2) @ gradient, dot(at.z, at.z)
     rise, slope, squared_last_slope = surface(at.z, squared_step)
     slope -= score

@@ -16,7 +16,7 @@ import numpy as np
 
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.model.independent import Model
-from jackfit.core.model.likelihood import Likelihood
+from jackfit.core.model.likelihood import Likelihood, StandIn
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
 from jackfit.core.numerics.products import dot, pair_index, pair_products
 
@@ -33,7 +33,17 @@ Surface = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 
 def surface(model: Likelihood, local: Influence, order: int) -> Surface:
+    if local.stand_in:
+        return partial(_standing_in, local.stand_in, local)
     return partial(_whole, model, local) if order == WHOLE else _expanded(model, local, order)
+
+
+def _standing_in(
+    stand_in: StandIn, local: Influence, z: Array, squared_step: Array
+) -> tuple[Array, Array, Array]:
+    rise, *slopes = stand_in.rise(local.axes @ z + local.theta[..., None])
+    gradient, last = (local.axes.swapaxes(1, 2) @ slope for slope in slopes)
+    return rise, gradient, dot(last, last)
 
 
 def passes(model: Likelihood, order: int) -> float:

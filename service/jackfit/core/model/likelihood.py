@@ -45,14 +45,45 @@ class UnitTerms(NamedTuple):
 Projection = Callable[[Array, Array], UnitTerms]
 
 
-class Likelihood(ABC):
+class StandIn(ABC):
+    """This approximates a likelihood near its fit, where a unit's own term is dear to evaluate."""
+
+    @abstractmethod
+    def left_out(self, theta: Array, units: Indices | slice) -> tuple[Array, Array]:
+        """Return what Likelihood.left_out does."""
+
+    @abstractmethod
+    def rise(self, theta: Array) -> tuple[Array, Array, Array]:
+        """Return L less its maximum at (samples, p, units), its gradient, and its last term's."""
+
+
+class Objective(ABC):
+    """This is all that Newton's method needs."""
+
     constraints: Constraints
+    most_steps = 150  # of one climb
 
     @property
     @abstractmethod
     def size(self) -> int:
         """Return p, the number of coordinates."""
 
+    @property
+    @abstractmethod
+    def n(self) -> int:
+        """Return the largest n, which sets the scale of rounding and of a standard error."""
+
+    @abstractmethod
+    def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
+        """Return the value for each problem, at its own row of theta."""
+
+    @property
+    def is_smooth(self) -> bool:
+        """Say whether a Taylor polynomial describes L, as it does not near a kink or a barrier."""
+        return True
+
+
+class Likelihood(Objective):
     @property
     @abstractmethod
     def frequencies(self) -> Array:
@@ -83,11 +114,14 @@ class Likelihood(ABC):
         With `samples`, each unit is taken from its own sample and theta is (1, p, units).
         """
 
-    def left_out_near(
-        self, fit: Array, theta: Array, units: Indices | slice
-    ) -> tuple[Array, Array]:
-        """Return `left_out` at points near a fit, as closely as a Taylor polynomial gives L."""
-        return self.left_out(theta, units)
+    def near(self, fit: Array, spread: Array) -> StandIn | None:
+        """Return a stand-in of its own, if it has one. `spread` is the deletions' covariance."""
+        return None
+
+    @property
+    def value_error(self) -> float:
+        """Return about how far L may be off beyond rounding, as it is if it is an integral."""
+        return 0.0
 
     def state(self, theta: Array, problems: Problems, derivatives: bool = True) -> State:
         """Return `summed`, made flat and stiff in any direction that a problem holds still."""
@@ -131,7 +165,6 @@ class Likelihood(ABC):
 
     @cached_property
     def n(self) -> int:
-        """Return the largest n, which sets the scale of rounding and of a standard error."""
         return int(self.counts.max())
 
     @property
@@ -158,11 +191,6 @@ class Likelihood(ABC):
     def special_cases(self) -> Sequence[tuple[int, float]]:
         """Return the coordinate and the value that make each simpler model within this one."""
         return ()
-
-    @property
-    def is_smooth(self) -> bool:
-        """Say whether a Taylor polynomial describes L, as it does not near a kink or a barrier."""
-        return True
 
 
 class SumOfUnits(Likelihood):

@@ -1,38 +1,41 @@
-"""A polynomial in a few variables through the values of a function near 0."""
+"""Polynomials in a few variables, through a function's values at whole-numbered nodes near 0.
 
-from collections.abc import Callable
+Monomials and nodes come in rising degree, so the first few of each make a lower degree's.
+"""
+
 from functools import cache
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.numerics.arrays import Array, Indices
 
 
-class Polynomial:
-    """It stands for a function from (points, variables) to (columns, points, rows)."""
+class Basis(NamedTuple):
+    powers: Indices  # (monomials, variables)
+    lowered: Indices  # (variables, monomials): where each is with that power one less
+    nodes: Array  # (monomials, variables)
+    from_values: Array  # takes the values at the nodes to the coefficients
 
-    def __init__(self, function: Callable[[Array], Array], size: int, degree: int, spacing: float):
-        self._powers, self._lowered, nodes, inverse = _basis(size, degree)
-        self._spacing, self._coefficients = spacing, inverse @ function(nodes * spacing)
+    def monomials(self, x: Array) -> Array:
+        """Return (monomials, points), for x of (variables, points)."""
+        monomials = np.ones((len(self.powers), x.shape[1]))
+        for m, variable in enumerate(self.powers.argmax(axis=1).tolist()[1:], 1):
+            np.multiply(monomials[self.lowered[variable, m]], x[variable], out=monomials[m])
+        return monomials
 
-    def __call__(self, x: Array, rows: Indices | slice) -> tuple[Array, Array]:
-        """Return (columns, rows) and (columns, variables, rows), each row at its own x."""
-        coefficients, x = self._coefficients[..., rows], x / self._spacing
-        monomials = np.ones(coefficients.shape[1:])
-        for m, variable in enumerate(self._powers.argmax(axis=1).tolist()[1:], 1):
-            monomials[m] = monomials[self._lowered[variable, m]] * x[variable]
-        slopes = []
-        for powers, lowered in zip(self._powers.T, self._lowered, strict=True):
+    def differentiated(self, coefficients: Array) -> Array:
+        """Return the coefficients of each variable's slope. Monomials are on the first axis."""
+        slopes = np.zeros((len(self.lowered), self.lowered.max() + 1, *coefficients.shape[1:]))
+        for slope, powers, lowered in zip(slopes, self.powers.T, self.lowered, strict=True):
             (having,) = np.nonzero(powers)
-            derivatives = monomials[lowered[having]] * (powers[having, None] / self._spacing)
-            slopes.append(np.einsum("cmr,mr->cr", coefficients[:, having], derivatives))
-        return np.einsum("cmr,mr->cr", coefficients, monomials), np.stack(slopes, axis=1)
+            slope[lowered[having]] = (coefficients[having].T * powers[having]).T
+        return slopes
 
 
 @cache
-def _basis(size: int, degree: int) -> tuple[Indices, Indices, Array, Array]:
-    """Return the monomials' powers, their places with a power less, the nodes and their map."""
+def basis(size: int, degree: int) -> Basis:
     powers = np.array(
         [
             np.bincount(np.array(variables, dtype=np.intp), minlength=size)
@@ -41,9 +44,30 @@ def _basis(size: int, degree: int) -> tuple[Indices, Indices, Array, Array]:
         ]
     )
     places = {tuple(each): m for m, each in enumerate(powers.tolist())}
-    lowered = [
-        [places.get(tuple(each), 0) for each in powers - unit] for unit in np.eye(size, dtype=int)
-    ]
+    units = np.eye(size, dtype=np.intp)
+    lowered = [[places.get(tuple(each), 0) for each in (powers - unit).tolist()] for unit in units]
     # The nodes 0, 1, -1, 2, -2 along each axis keep the polynomial exact at 0, and close around it.
     nodes = np.where(powers % 2, (powers + 1) // 2, -(powers // 2)).astype(np.float64)
-    return powers, np.array(lowered), nodes, np.linalg.inv((nodes[:, None] ** powers).prod(axis=2))
+    vandermonde = np.ones((len(nodes), len(nodes)))
+    for node, power in zip(nodes.T, powers.T, strict=True):
+        vandermonde *= node[:, None] ** power
+    return Basis(powers, np.array(lowered), nodes, np.asarray(np.linalg.inv(vandermonde)))
+
+
+@cache
+def stencil_of(moved: int, size: int) -> tuple[Array, Array, Array]:
+    """Return points along the first axes and their pairs, with their weights in two derivatives.
+
+    The first derivatives use only the points on the axes, and are exact for a cubic.
+    """
+    unit, (high, low) = np.eye(size)[:moved], np.tril_indices(moved, -1)
+    pairs = unit[high] + unit[low]
+    points = np.vstack([np.zeros(size), unit, -unit, 2 * unit, pairs, -pairs])
+    first = np.hstack([np.full((moved, 1), -3.0), np.kron([6, -2, -1], np.eye(moved))]) / 6
+    axis, pair = np.arange(moved), 1 + 3 * moved + np.arange(len(high))
+    second = np.zeros((moved, moved, len(points)))
+    second[axis, axis, 1 + axis] = second[axis, axis, 1 + moved + axis] = 1
+    second[high, low, pair] = second[high, low, pair + len(high)] = 0.5
+    second[high, low] -= (second[high, high] + second[low, low]) / 2
+    second[low, high] = second[high, low]
+    return points, first, second

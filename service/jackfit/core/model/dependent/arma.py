@@ -52,6 +52,12 @@ class Arma(Dependence):
             found = [*(a - last * b for a, b in zip(found, found[::-1], strict=True)), last]
         return [*found, *own[self.ar :]]
 
+    def coefficients(self, own: Array) -> tuple[Array, Array]:
+        """Return them for (coordinates, points), and their slopes in each coordinate."""
+        found, zero = self.reported([Jet.variable(x, k) for k, x in enumerate(own)]), 0 * own[0]
+        slopes = [[each.gradient.get(k, 0.0) + zero for k in range(len(own))] for each in found]
+        return np.array([each.value for each in found]), np.array(slopes)
+
     def boundaries(self, own: Array) -> Iterator[str]:
         if (np.abs(own[: self.ar]) > NEARLY_ONE - 1e-9).any():
             yield "the errors are not stationary. Model the differences of the series instead"

@@ -99,7 +99,9 @@ class Clustered(Dependent):
         return problems_first(*(by_run(term, part.cuts[-1]) for term in terms))
 
     def unit_terms(self, theta: Array, samples: Indices, derivatives: bool) -> State:
-        states = [self._of_units(theta.T[..., None], part, derivatives) for part in self._parts]
+        states = [
+            self._of_units(theta.T[..., None].copy(), part, derivatives) for part in self._parts
+        ]
         if len(states) == 1:
             return states[0]
         return State(*(np.concatenate(terms, axis=1) for terms in zip(*states, strict=True)))
@@ -110,7 +112,7 @@ class Clustered(Dependent):
         values, scores = np.empty(len(theta)), np.zeros(theta.shape)
         for run in blocks(len(units), self.units * 4 * BLOCK // self.cost):
             terms = self._of_units(
-                theta[run].T[:, None], self.nesting.of_units(units[run]), derivatives
+                theta[run].T[:, None].copy(), self.nesting.of_units(units[run]), derivatives
             )
             values[run] = terms.value[0]
             if derivatives:

@@ -97,10 +97,12 @@ class NormalEffects(Clustered):
         within = np.array([by_run(column * rest, starts) for column in rest])
         parts = vectors * np.sqrt(values), between, within, by_run(counts, starts)
         constant = by_run(at_mean.value[0] * counts, starts)
-        return Summary(*(part[..., None, :] for part in (*parts, constant))), centre
+        return Summary(*(part[..., None, :].copy() for part in (*parts, constant))), centre
 
     def summary(self, part: Nesting) -> Summary:
-        return Summary(*(each[..., part.clusters] for each in self._summarised[0]))
+        if isinstance(part.clusters, slice):
+            return self._summarised[0]
+        return Summary(*(each.take(part.clusters, axis=-1) for each in self._summarised[0]))
 
     def contrast(self, theta: Array) -> Array:
         """Return the weights of the summary's columns in the residual."""

@@ -35,10 +35,10 @@ from jackfit.errors import Unfittable
 # These change answers.
 _COUNTS = (5, 7, 9, 12, 15, 20, 26, 34, 45, 60, 80, 110, 150, 200, 300)  # of nodes, on each axis
 _MOST_NODES = 6400
-_ERROR_PER_CLUSTER, _ERROR = 1e-9, (2e-8, 2e-6)  # that is sought in L, and its range
+_ERROR_PER_CLUSTER, _ERROR = 1e-10, (1e-9, 2e-6)  # that is sought in L, and its range
 _ROUGH_ERROR, _WORST_ERROR = 1e-3, 1e-5  # for a first climb; past which the candidate fails
 _NEGLIGIBLE_NODE = -45  # the log of its weight
-_MODE_STEPS, _AT_THE_MODE = 60, 1e-5  # the latter is a decrement
+_MODE_STEPS, _AT_THE_MODE = 60, 1e-11  # the latter is a decrement
 _LEAST_VARIANCE = 1e-4  # times a cluster's information; below it, l is extrapolated
 _VARIANCES = np.array([0.02, 0.15, 0.5, 0.85])  # to start from
 
@@ -70,6 +70,10 @@ class IntegratedEffects(Clustered):
     def cost(self) -> int:
         return self.rows.count * len(_nodes(_COUNTS[self.rung], self.dependence.width)[1])
 
+    @property
+    def value_error(self) -> float:
+        return float(np.clip(_ERROR_PER_CLUSTER * (len(self.nesting.cuts[0]) - 1), *_ERROR))
+
     def starts_from(self, fits: Sequence[Array]) -> Array:
         options = self.spread_out(fits[0], _VARIANCES / self.dependence.width, 1 - _VARIANCES)
         return np.asarray(highest(self, self.whole, options[None])[0])
@@ -86,13 +90,12 @@ class IntegratedEffects(Clustered):
         def value(rung: int) -> Array:
             return replace(near, rung=rung).unit_terms(theta[None], self.whole.sample, False).value
 
-        wanted = np.clip(_ERROR_PER_CLUSTER * len(information), *_ERROR)
         rung, here, error = self.rung, value(self.rung), np.inf
         while rung + 1 < len(_COUNTS) and _COUNTS[rung + 1] ** len(mode) <= _MOST_NODES:
             finer = value(rung + 1)
             # Errors of opposite signs must not hide each other entirely.
             error = max(abs((finer - here).sum()), float(np.linalg.norm(finer - here)))
-            if not error > (_ROUGH_ERROR if is_first else wanted):
+            if not error > (_ROUGH_ERROR if is_first else self.value_error):
                 break
             rung, here = rung + 1, finer
         if error > _WORST_ERROR and not is_first and rung == self.rung:

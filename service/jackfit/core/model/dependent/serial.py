@@ -9,7 +9,7 @@ are exact. A deletion drops l_t, and keeps y_t as a predictor of later rows.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,22 +22,21 @@ from jackfit.core.model.dependent.arma import (
     inverse_roots,
     nearest_root,
 )
-from jackfit.core.model.dependent.base import Dependent, by_run, members, problems_first, to_members
+from jackfit.core.model.dependent.base import Dependent, problems_first, to_members
 from jackfit.core.model.dependent.innovations import Filter, Steps
+from jackfit.core.model.dependent.serial_near import NearSerial, node_axes
 from jackfit.core.model.independent import Model
-from jackfit.core.model.likelihood import State
+from jackfit.core.model.likelihood import StandIn, State
 from jackfit.core.model.rows import Problems
 from jackfit.core.model.specification import Specification
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
-from jackfit.core.numerics.interpolation import Polynomial
+from jackfit.core.numerics.interpolation import stencil_of
 from jackfit.core.numerics.jet import Jet
 
-# These change answers. Steps are divided by the memory of the moving average.
-_DIFFERENCE = 3e-4
-_SPACING = 0.01  # of the points through which a polynomial stands for the errors
+# These change answers. Steps in an MA coefficient are divided by its memory.
+_DIFFERENCE = 2e-4
+_CLEARLY_OUTSIDE = 1e-3  # a double root on the unit circle is found no closer than this
 _COMMON_ROOTS = (0.9, -0.9)  # near which an AR and an MA root that almost cancel are sought
-# This changes only speed.
-_LONG = 2000  # rows, from which a polynomial of degree 3 will do
 
 # Sums a product of two arrays of (..., problems, rows) over each unit, or over all with weights.
 _Sum = Callable[[Array, Array], Array]
@@ -46,6 +45,8 @@ _Sum = Callable[[Array, Array], Array]
 @dataclass(frozen=True)
 class Serial(Dependent):
     dependence: Arma = field(kw_only=True)
+
+    most_steps = 1000  # near a unit root, a climb follows a narrow and curved valley
 
     @staticmethod
     def with_order(alone: Model, ar: int, ma: int, key: object) -> "Serial":
@@ -85,6 +86,11 @@ class Serial(Dependent):
         root = nearest_root(theta[:, self.size - self.dependence.ma :])
         return np.asarray(np.minimum(1 / (1 - root + 1e-300), self._steps.before.max() + 1))
 
+    def _scales(self, theta: Array) -> Array:
+        """Return (problems, ARMA coordinates): distances over which the errors are smooth."""
+        is_ma = np.arange(self.dependence.size) >= self.dependence.ar
+        return np.where(is_ma, 1 / self._memory(theta)[:, None], 1)
+
     def _whitened(self, theta: Array, offsets: Array, with_x: bool) -> tuple[Array, Array]:
         """Return the errors, followed by X's if wanted, and log f, about each point.
 
@@ -93,7 +99,12 @@ class Serial(Dependent):
         check_allowance()
         k, steps, (count, each, size) = self.spans[0].stop, self._steps, offsets.shape
         own = (theta[:, None, k + 1 :] + offsets).reshape(-1, size)
-        filters = Filter.of(self.dependence, own, self._memory(theta).max(), steps.before.max() + 1)
+        reached = (
+            np.pad(own, ((0, 0), (k + 1, 0))) if np.abs(offsets).max() > _DIFFERENCE else theta
+        )
+        filters = Filter.of(
+            self.dependence, own, self._memory(reached).max(), steps.before.max() + 1
+        )
         filtered = np.empty((1 + k * with_x, count, each, self.rows.count))
         residuals = steps.lagged(
             self._columns[-1] - theta[:, :k] @ self._columns[:-1], self.dependence.ar
@@ -112,26 +123,28 @@ class Serial(Dependent):
 
     def _state(self, theta: Array, total: _Sum, derivatives: bool) -> State:
         k, size = self.spans[0].stop, self.dependence.size
-        stencil, first, second = _stencil(size if derivatives else 0, size)
-        step = _DIFFERENCE / self._memory(theta)[:, None]
-        (e, *rest), log_sd = self._whitened(theta, step[..., None] * stencil, derivatives)
+        stencil, first, second = stencil_of(size if derivatives else 0, size)
+        step = _DIFFERENCE * self._scales(theta)
+        (e, *rest), log_sd = self._whitened(theta, step[:, None] * stencil, derivatives)
         ones, precision = np.ones((1, self.rows.count)), np.exp(-2 * theta[:, k, None])
         count, square = total(ones, ones), total(e, e) * precision
         values = -total(log_sd, ones) - square / 2
         value = values[0] + total(self._constant, ones) - count * theta[:, k, None]
         if not derivatives:
             return State(value, value, value)
-        x = np.array(rest)[:, : first.shape[1]]
+        x, step = np.array(rest)[:, : first.shape[1]], step.T[..., None]
         # The slopes in the coefficients and the log scale, at the points along each axis.
         slopes = np.concatenate([total(x, e[: x.shape[1]]) * precision, square[None, : x.shape[1]]])
         gradient, hessian = (np.empty((self.size,) * order + value.shape) for order in (1, 2))
         gradient[: k + 1] = slopes[:, 0]
-        gradient[k + 1 :] = np.tensordot(first, values[: x.shape[1]], 1) / step
+        gradient[k + 1 :] = np.tensordot(first, values[: x.shape[1]] - values[0], 1) / step
         hessian[:k, :k] = total(x[:, None, 0], x[:, 0]) * -precision
         hessian[k, : k + 1] = hessian[: k + 1, k] = -2 * gradient[: k + 1]
-        hessian[k + 1 :, : k + 1] = np.tensordot(first, slopes, (1, 1)) / step
+        hessian[k + 1 :, : k + 1] = np.tensordot(first, slopes, (1, 1)) / step[:, None]
         hessian[: k + 1, k + 1 :] = hessian[k + 1 :, : k + 1].swapaxes(0, 1)
-        hessian[k + 1 :, k + 1 :] = np.tensordot(second, values - values[0], 1) / (step * step)
+        hessian[k + 1 :, k + 1 :] = np.tensordot(second, values - values[0], 1) / (
+            step * step[:, None]
+        )
         gradient[k] -= count
         return problems_first(value, gradient, hessian)
 
@@ -161,42 +174,17 @@ class Serial(Dependent):
         terms = self.unit_terms(theta[:1], samples[:1], derivatives)
         return terms.value[0, units], terms.gradient[0, units] if derivatives else 0 * theta
 
-    def left_out_near(
-        self, fit: Array, theta: Array, units: Indices | slice
-    ) -> tuple[Array, Array]:
-        """Take each row's errors from a polynomial about the fit, in place of a pass over all."""
-        k, starts, index = self.spans[0].stop, self.data.group_starts, units
-        if (key := fit.tobytes()) not in self._polynomials:
-            self._polynomials[key] = self._polynomial(fit)
-        shift = theta[0] - fit.T
-        if starts is not None:
-            index, starts = members(starts, np.arange(self.units)[units])
-            shift = to_members(shift, starts)
-        values, slopes = self._polynomials[key](shift[k + 1 :], index)
-        e, de = (
-            each[0] - np.einsum("c...r,cr->...r", each[1:-1], shift[:k])
-            for each in (values, slopes)
-        )
-        log_scale = fit[0, k] + shift[k]
-        pull = e * np.exp(-2 * log_scale)
-        value = self._constant[0, index] - values[-1] - log_scale - e * pull / 2
-        scores = np.vstack([values[1:-1] * pull, e * pull - 1, -slopes[-1] - de * pull])
-        if starts is not None:
-            value, scores = by_run(value, starts), by_run(scores, starts)
-        return value[None], scores[None]
+    def near(self, fit: Array, spread: Array) -> StandIn:
+        arma, own = self.dependence, fit[0, -self.dependence.size :]
+        least = _DIFFERENCE * self._scales(fit)[0]
+        axes = node_axes(arma, own, spread[0, -arma.size :, -arma.size :], least, self.rows.count)
 
-    @cached_property
-    def _polynomials(self) -> dict[bytes, Polynomial]:
-        return {}
+        def whitened(coefficients: Array) -> tuple[Array, Array]:
+            points = coefficients.T.copy()
+            points[: arma.ar] = ar_coordinates(points[: arma.ar], 1).reshape(-1, points.shape[1])
+            return self._whitened(fit, (points.T - own)[None], with_x=True)
 
-    def _polynomial(self, fit: Array) -> Polynomial:
-        def errors(offsets: Array) -> Array:
-            whitened, log_sd = self._whitened(fit, offsets[None], with_x=True)
-            return np.concatenate([whitened, log_sd[None]])[:, :, 0]
-
-        size = self.dependence.size
-        degree = 4 if size <= 5 and self.rows.count < _LONG else 3 if size <= 8 else 2
-        return Polynomial(errors, size, degree, _SPACING / self._memory(fit).item())
+        return NearSerial(arma, whitened, fit[0], axes, self._constant[0], self.data.group_starts)
 
     def smaller(self) -> Sequence[Model]:
         ar, ma, key = self.dependence.ar, self.dependence.ma, self.key[0]  # type: ignore[index]
@@ -223,7 +211,7 @@ class Serial(Dependent):
         """Turn a moving average into its invertible twin, which has the same likelihood."""
         first = self.size - self.dependence.ma
         roots = inverse_roots(theta[None, first:])[0]
-        if not (outside := np.abs(roots) > 1 + 1e-6).any():
+        if not (outside := np.abs(roots) > 1 + _CLEARLY_OUTSIDE).any():
             return None
         twin = theta.copy()
         twin[first:] = np.poly(np.where(outside, 1 / roots, roots)).real[1:]
@@ -233,10 +221,8 @@ class Serial(Dependent):
     def at_fit(self, theta: Array) -> Specification:
         if self.data.groups is not None:
             return self.without_rows()
-        own = _DIFFERENCE / 10 / self._memory(theta).item()
-        steps = np.where(
-            np.arange(self.size) < self.spans[0].stop, np.exp(theta[0, self.spans[0].stop]), own
-        )
+        k, steps = self.spans[0].stop, np.ones(self.size)
+        steps[:k], steps[k + 1 :] = np.exp(theta[0, k]), _DIFFERENCE * self._scales(theta)[0]
         points = theta + np.vstack([np.zeros(self.size), np.diag(steps), -np.diag(steps)])
         ahead = np.hstack([self._ahead(point[None]) for point in points])
         slopes = (ahead[:, 1 : self.size + 1] - ahead[:, self.size + 1 :]) / (2 * steps)
@@ -254,19 +240,3 @@ class Serial(Dependent):
             known = factor[np.minimum(earlier, len(factor) - 1), t - earlier] @ errors[earlier]
             residuals.append(known - ar[1:] @ residuals[: -arma.ar - 1 : -1])
         return np.array(residuals[arma.ar :])[:, None]
-
-
-@cache
-def _stencil(moved: int, size: int) -> tuple[Array, Array, Array]:
-    """Return the points of central differences, and their weights in two orders of derivative."""
-    unit, (high, low) = np.eye(size)[:moved], np.tril_indices(moved, -1)
-    points = np.vstack(
-        [np.zeros(size), unit, -unit, unit[high] + unit[low], -unit[high] - unit[low]]
-    )
-    axis, pair = np.arange(moved), 1 + 2 * moved + np.arange(len(high))
-    second = np.zeros((moved, moved, len(points)))
-    second[axis, axis, 1 + axis] = second[axis, axis, 1 + moved + axis] = 1
-    second[high, low, pair] = second[high, low, pair + len(high)] = 0.5
-    second[high, low] -= (second[high, high] + second[low, low]) / 2
-    second[low, high] = second[high, low]
-    return points, points[: 1 + 2 * moved, :moved].T / 2, second
