@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from sklearn.mixture import GaussianMixture
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from benchmarks.harness import Row, race
 from benchmarks.headline import skewed
@@ -64,6 +65,27 @@ CUSTOM = {
     "parameters": {"m": {"start": 3, "lower": 0}, "k": {"start": 1, "lower": 0}},
     "support": {"lower": 0},
 }
+
+
+def graded(n, rng):
+    x = rng.normal(size=(5, n))
+    y = np.digitize([0.5, -0.4, 0.3, 0.2, 0] @ x + rng.logistic(size=n), [-1.5, -0.5, 0.5, 1.5])
+    return {"y": y, **dict(zip("abcde", x, strict=True))}
+
+
+def ordered(data):
+    x = np.column_stack([data[name] for name in "abcde"])
+    OrderedModel(data["y"], x, distr="logit").fit(method="bfgs", disp=0)
+
+
+def ordinal(server):
+    for n in (300, 10_000):
+        ours, theirs, _ = race(
+            server, partial(graded, n), {"models": "ordinal", "formula": "y ~ ."}, ordered, 2
+        )
+        yield Row("ordinal logit, five predictors", n, ours, "statsmodels", theirs, 2)
+
+
 CASES = (
     (
         "censored weibull regression",
@@ -112,4 +134,4 @@ def kinds(server, sizes=(200, 20_000)):
         yield Row("gamma written as custom", n, times[0], "the built-in gamma", times[1])
 
 
-SUITES = (kinds,)
+SUITES = (kinds, ordinal)

@@ -116,6 +116,23 @@ def model_kinds(server):
         ("grouped and weighted regression", {}, {"groups": "g", "weights": "w"}),
         ("truncated regression", {}, {"truncation": {"lower": "entry"}}),
         ("rounded regression", {}, {"resolution": 0.1}),
+        ("cure regression", {"cure": True}, {"censoring": {"event": "seen"}}),
+        (
+            "spline survival regression",
+            {"family": "royston_parmar", "knots": 2},
+            {"censoring": {"event": "seen"}},
+        ),
+        ("regression with known errors", {"family": "normal", "errors": "entry"}, {}),
+        (
+            "mixture with a shared scale",
+            {"family": "normal", "components": 2, "shared": "scale"},
+            {"formula": "a ~ 1"},
+        ),
+        (
+            "named curve that varies",
+            {"family": "gamma", "curve": "exponential_decay(a)", "vary": {"initial": "~ I(b > 0)"}},
+            {"response": "y"},
+        ),
         ("censored gamma regression", {"family": "gamma"}, {"censoring": {"event": "seen"}}),
     ):
         request = {"models": {"family": "weibull", **model}, "formula": "y ~ a + b", **fields}

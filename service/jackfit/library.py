@@ -25,7 +25,7 @@ from jackfit.schemas.fits import Fit
 from jackfit.schemas.jobs import Operation
 from jackfit.schemas.simulations import Simulation
 from jackfit.schemas.studies import study as ready_study
-from jackfit.schemas.tabular import ARGUMENTS
+from jackfit.schemas.tabular import singular
 
 
 def select(
@@ -109,13 +109,21 @@ class Predicted:
                 for c in contrasts
             ]
             labels = np.array([*range(1, count + 1), *words], dtype=object)
-        names = pandas.Categorical([q.column or q.kind.removesuffix("s") for q in quantities])
+        names = pandas.Categorical(
+            [q.label if q.kind == "solutions" else singular(q.kind) for q in quantities]
+        )
         which = np.tile(np.arange(len(quantities)), width)
-        at = np.array([q.argument if q.kind in ARGUMENTS else np.nan for q in quantities])
+        at = pandas.Series(
+            [
+                q.label if q.kind == "probabilities" else q.argument if k else np.nan
+                for k, q in enumerate(quantities)
+            ]
+        ).to_numpy()
         parts = [found.estimates, found.errors, *(() if found.ends is None else found.ends)]
         numbers = zip(("estimate", "std_error", "lower", "upper"), parts, strict=False)
         columns = {"row": labels.repeat(len(quantities)), "quantity": names[which], "at": at[which]}
-        return pandas.DataFrame(columns | {name: part.T.ravel() for name, part in numbers})
+        frame = pandas.DataFrame(columns | {name: part.T.ravel() for name, part in numbers})
+        return frame[which > 0].reset_index(drop=True) if self._plan.question.in_words else frame
 
 
 def _planned(request: dict[str, Any], data: Any, kind: Operation) -> Plan:

@@ -20,6 +20,7 @@ def table(n=120, seed=0):
         "count": rng.poisson(3 * y) * (rng.random(n) > 0.15),
         "dead": (dead := rng.binomial(10, share)),
         "alive": 10 - dead,
+        "grade": np.digitize(y, [1.5, 2.2]),
         "seen": rng.random(n) < 0.8,
         "entry": y * rng.random(n) / 2,
         "err": rng.uniform(0.5, 1, n),
@@ -33,7 +34,8 @@ NEW = {name: values[:3] for name, values in table(3, 1).items()} | {"g": ["b", "
 def _family(name):
     family = FAMILIES[name]
     left = "count" if family.support.discrete else "share" if family.support.upper == 1 else "y"
-    left = "cbind(dead, alive)" if "binomial" in name and "negative" not in name else left
+    left = "cbind(dead, alive)" if name in ("binomial", "beta_binomial") else left
+    left = "grade" if name in ("ordinal", "multinomial") else left
     return {"models": name, "formula": f"{left} ~ " + ("1" if name == "uniform" else "x")}
 
 
@@ -70,5 +72,13 @@ KINDS = {name: _family(name) for name in FAMILIES} | {
     "nested": _of_y("lognormal", "y ~ (1 | site/g)"),
     "frailty": _of_y("weibull", "Surv(y, seen) ~ x + (1 | site)"),
     "arma": _of_y("normal", arma=[1, 1]),
+    "words": {"formula": "g ~ x", "levels": {"g": ["c", "a", "b"]}},
+    "ordinal effects": _of_y("ordinal", "grade ~ x + (1 | site)", link="probit"),
+    "cure": _of_y("weibull", "Surv(y, seen) ~ x", cure=True),
+    "knots": _of_y("royston_parmar", "Surv(y, seen) ~ x", knots=[0, 2]),
+    "errors": _of_y("normal", "humps ~ x", errors="err"),
+    "shared": _of_y("normal", "humps ~ x", components=[1, 2], shared="scale"),
+    "named curve": _of_y("gamma", "y ~ 1", curve="power_law(x)", vary={"coefficient": "~ g"}),
+    "extremes": {"models": "extremes", "response": "y"},
     "groups": _of_y(fields={"groups": "site"}),
 }

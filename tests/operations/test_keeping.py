@@ -20,18 +20,22 @@ ASKED = {"data": NEW, "quantiles": [0.2, 0.9], "exceedances": 2, "contrasts": {"
 SCRIPT = """
 import json, sys, jackfit
 asked = json.load(open("asked.json"))
-answers = [jackfit.load(name).predict(**asked).model_dump() for name in sys.argv[1:]]
+answers = [jackfit.load(name).predict(**asked[name]).model_dump() for name in sys.argv[1:]]
 print(json.dumps([answer["predictions"] for answer in answers]))
 """
 
 
+def asked(kind):
+    return {"data": NEW} if kind == "words" else ASKED
+
+
 def selection(kind):
-    return select(table(), **KINDS[kind], include="fit", predict=ASKED)
+    return select(table(), **KINDS[kind], include="fit", predict=asked(kind))
 
 
 def test_every_kind_predicts_the_same_in_a_fresh_process(tmp_path):
     answers = {kind: selection(kind) for kind in KINDS}
-    (tmp_path / "asked.json").write_bytes(encoded(ASKED))
+    (tmp_path / "asked.json").write_bytes(encoded({kind: asked(kind) for kind in KINDS}))
     for kind, answer in answers.items():
         assert answer["fit"], kind
         (tmp_path / kind).write_text(json.dumps(answer["fit"]))
@@ -48,7 +52,7 @@ def test_every_kind_predicts_the_same_in_a_fresh_process(tmp_path):
 def test_every_stored_format_opens(path):
     dump = json.loads(path.read_text())
     for kind, kept in dump["fits"].items():
-        again = answered("prediction", fit=kept["fit"], **dump["asked"])["predictions"]
+        again = answered("prediction", fit=kept["fit"], **kept["asked"])["predictions"]
         expected = np.array(kept["predicted"], dtype=float)
         assert numbers(again) == pytest.approx(expected, rel=1e-5, abs=1e-8, nan_ok=True), kind
 
@@ -82,7 +86,22 @@ def leaves(value, path=()):
             yield from leaves(value[key], (*path, key))
 
 
-@pytest.mark.parametrize("kind", ["bases", "factors", "curve", "mixture", "custom", "excesses"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "bases",
+        "factors",
+        "curve",
+        "mixture",
+        "custom",
+        "excesses",
+        "nested",
+        "arma",
+        "words",
+        "knots",
+        "shared",
+    ],
+)
 def test_an_edited_fit_is_refused_or_answered_and_never_a_fault(kind):
     fit, refused = selection(kind)["fit"], 0
     for *parents, last in list(leaves(fit))[1:]:
@@ -101,9 +120,10 @@ def test_an_edited_fit_is_refused_or_answered_and_never_a_fault(kind):
 if __name__ == "__main__":
     kept = {
         kind: {
+            "asked": asked(kind),
             "fit": (answer := selection(kind))["fit"],
             "predicted": numbers(answer["predictions"]),
         }
         for kind in KINDS
     }
-    (FORMATS / f"{sys.argv[1]}.json").write_bytes(encoded({"asked": ASKED, "fits": kept}))
+    (FORMATS / f"{sys.argv[1]}.json").write_bytes(encoded({"fits": kept}))

@@ -21,7 +21,10 @@ def series():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_series_matches_its_own_selection(kind):
-    data, request = series(), KINDS[kind] | {"predict": {"data": NEW, "quantiles": 0.9}}
+    data, request = (
+        series(),
+        KINDS[kind] | {"predict": {"data": NEW, "quantiles": [0.9] * (kind != "words")}},
+    )
     results = answered(data=data, by="sku", **request)["results"]
     assert [each["key"]["sku"] for each in results] == list(dict.fromkeys(data["sku"].tolist()))
     for ours in results:

@@ -106,9 +106,13 @@ def predicted(found: Predictions, question: NewData, truncated: bool) -> Answer:
     rows: list[Answer] = [
         {"mean": mean, "quantiles": [], "exceedances": []} for mean in every[:width]
     ]
+    for row in rows if question.in_words else ():
+        row["mean"] = dict.fromkeys(row["mean"])
     for k, quantity in enumerate(question.quantities[1:], 1):
         label: Answer = {ARGUMENTS[quantity.kind]: quantity.argument}
-        label |= {"for": quantity.column} if quantity.column else {}
+        label |= {"for": quantity.label} if quantity.label else {}
+        if quantity.kind == "probabilities":
+            label = {"level": quantity.label}
         for row, cell in zip(rows, every[k * width : (k + 1) * width], strict=True):
             row.setdefault(quantity.kind, []).append(label | cell)
     conditional = question.window is not None if truncated else None

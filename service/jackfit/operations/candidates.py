@@ -2,15 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import product
 
-from jackfit.core.families import FAMILIES, SETS
-from jackfit.core.families.base import Family
+from jackfit.core.families import FAMILIES, SETS, members
+from jackfit.core.families.categorical import Categorical
 from jackfit.core.formula.formulas import least_width
+from jackfit.core.model.adapted import adapted, levels_of
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.selection.criteria import CRITERIA
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
+from jackfit.operations.combinations import mixture_fault
+from jackfit.operations.options import variants
 from jackfit.operations.reader import Reader
 from jackfit.operations.reading import Reading
 from jackfit.schemas import candidates as schemas
@@ -25,6 +29,7 @@ class Entry:
     is_subset: bool
     unlabelled: str  # what tells candidates apart, though their names leave it out
     spec: schemas.Candidate
+    skipped: str | None  # why, if this member of a set is
 
 
 def criteria_of(
@@ -54,16 +59,19 @@ def entries_of(
             raise InvalidInput(unknown("family", spec.family, known), where)
         if key in SETS and spec.name:
             raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
-        reading = Reading(spec, place, reader, response, reserved)
-        families: Sequence[Family | None] = SETS[key] if key in SETS else (FAMILIES.get(key),)
-        named = spec.name is not None
         unlabelled = spec.model_dump_json(include={"start", "parameters", "support"})
-        for family in families:
-            whole = reading.candidate(family)
+        families = members(key) if key in SETS else [(FAMILIES.get(key), None)]
+        for (family, transform), own in product(families, variants(spec)):
+            reading = Reading(own, place, reader, response, reserved)
+            whole = reading.candidate(family, transform)
+            # A set skips the members that cannot be mixed.
+            if (fault := mixture_fault(whole)) and (key not in SETS or fault[1] != "components"):
+                raise reading.fault(*fault)
             parts = reading.subsets(whole) if spec.subsets else [whole]
             for candidate in (each for part in parts for each in reading.orders(part)):
+                flags = key in SETS, spec.name is not None, spec.subsets
                 entries.append(
-                    Entry(candidate, place, key in SETS, named, spec.subsets, unlabelled, spec)
+                    Entry(candidate, place, *flags, unlabelled, own, fault[0] if fault else None)
                 )
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)
@@ -108,7 +116,13 @@ def columns_read(entries: list[Entry]) -> dict[str, bool]:
 def checked_width(entry: Entry, data: Observations, limits: Limits) -> int:
     with located(entry.place):
         _check_width(sum(map(least_width, entry.candidate.formulas.values())), data, limits)
-        _check_width(width := entry.candidate.width(data), data, limits)
+        candidate = entry.candidate
+        if (
+            isinstance(candidate.family, Categorical)
+            and len((levels := levels_of(data)).numbers) > 1
+        ):
+            candidate = adapted(candidate, levels)
+        _check_width(width := candidate.width(data), data, limits)
     return width
 
 

@@ -2,9 +2,17 @@
 
 from inspect import getdoc, getmodule
 
-from jackfit.core.families import FAMILIES
+from jackfit.core.families import FAMILIES, SETS, members
+from jackfit.core.model.named_curves import NAMED_CURVES
 from jackfit.core.selection.criteria import CRITERIA
-from jackfit.schemas.catalogue import Criteria, CriterionInfo, Families, FamilyInfo, ParameterInfo
+from jackfit.schemas.catalogue import (
+    Criteria,
+    CriterionInfo,
+    CurveInfo,
+    Families,
+    FamilyInfo,
+    ParameterInfo,
+)
 
 
 def families() -> Families:
@@ -19,10 +27,14 @@ def families() -> Families:
                     ParameterInfo(name=p.name, link=p.link.name, always_fixed=p.default is not None)
                     for p in family.parameters
                 ],
-                sets=list(family.sets),
+                sets=[name for name in SETS if (family, None) in members(name)],
             )
             for family in FAMILIES.values()
-        ]
+        ],
+        curves=[
+            CurveInfo(name=c.name, expression=c.text, parameters=c.parameters)
+            for c in NAMED_CURVES.values()
+        ],
     )
 
 

@@ -15,11 +15,14 @@ def mixture_fault(candidate: Candidate) -> Fault:
         cause = "its components could collapse or trade places unseen"
         return f"A mixture of {family.name} is not supported: {cause}.", "components"
     for parameter in family.parameters[1:]:
-        if parameter.spread_power and parameter.name in candidate.formulas:
+        if (
+            parameter.spread_power
+            and parameter.name in candidate.formulas.keys() - candidate.shared
+        ):
             cause = "nothing would stop a component collapsing"
             return f"In a mixture {parameter.name} cannot vary: {cause}.", "vary", parameter.name
-    if all(p.name in candidate.fixed or p.default for p in family.parameters):
-        return "With every parameter fixed the components are the same.", "components"
+    if all(p.name in (*candidate.fixed, *candidate.shared) or p.default for p in family.parameters):
+        return "With every parameter fixed or shared, the components are the same.", "components"
     return None
 
 
@@ -40,6 +43,8 @@ def dependence_fault(candidate: Candidate, has_arma: bool) -> Fault:
             fields = "link, curve, fixed, vary, components or random terms"
             return f"arma does not go with {fields}. Use lag() with those.", "arma"
     if candidate.formula.random:
+        if family.name == "multinomial":
+            return "multinomial takes no random effects. Give it groups.", "formula"
         if not family.regular or isinstance(family, Custom) or candidate.components > 1:
             what = "a mixture" if candidate.components > 1 else family.name
             return f"Random effects need a smooth family, not {what}. Give it groups.", "formula"

@@ -163,6 +163,8 @@ class Extras:
                 "derived": [name for name in derived if name in columns],
                 "resolution": data.resolution,
                 "truncation": self.observed.truncated_at,
+                "categories": self.observed.categories,
+                "in_words": len(data.categories) > 2,
                 "series": self.observed.end and self.observed.end.model_dump(),
                 "models": models,
             }

@@ -14,17 +14,19 @@ from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.frame import Column, Factor
 from jackfit.core.formula.syntax import Call, show
 from jackfit.core.inference.estimated import Estimated
-from jackfit.core.model.build import mixed_specification
-from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.adapted import adapted, is_usable
+from jackfit.core.model.candidate import Candidate, CurveSpec
 from jackfit.core.model.data import Observations
+from jackfit.core.model.mixtures import mixed_specification
 from jackfit.core.model.parts import Parts
-from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source
-from jackfit.core.model.specification import Specification
+from jackfit.core.model.predictors import Known, LinearPredictor, Source
+from jackfit.core.model.specification import Lesson, Specification
 from jackfit.core.numerics.arrays import Array
-from jackfit.core.numerics.links import Link
 from jackfit.core.selection.scoring import ScoredModel
 from jackfit.errors import InvalidInput, located, quoted, unknown
+from jackfit.operations.combinations import mixture_fault
 from jackfit.operations.keeping_dependence import kept_dependence, matrix, restored_dependence
+from jackfit.operations.options import variants
 from jackfit.operations.reader import Reader
 from jackfit.operations.reading import Reading
 from jackfit.schemas import candidates as schemas
@@ -62,7 +64,11 @@ def kept_model(outcome: ScoredModel, spec: schemas.Candidate, weight: float) -> 
         "levels": {show(v): list(ls) for v, ls in model.learnt.levels.items() if v in variables},
         "bases": {show(v): b.numbers() for v, b in model.learnt.bases.items() if v in variables},
         "origin": model.origin.item(),
-        "threshold": family.support.lower if family.support != candidate.family.support else None,
+        "learnt": model.lesson.numbers,
+        "labels": model.lesson.labels,
+        "threshold": None
+        if family.learns or family.support == candidate.family.support
+        else family.support.lower,
         "absorbed": getattr(getattr(family, "base", family), "absorbed", False),
         "limit": getattr(family, "shape", None),
         "spread": family.spread if isinstance(family, Custom) else 1,
@@ -86,6 +92,8 @@ def _as_asked(candidate: Candidate, spec: schemas.Candidate) -> dict[str, Any]:
                 name: f"~ {each}" for name, each in candidate.formulas.items() if name != first
             },
             "fixed": dict(candidate.fixed),
+            "components": [candidate.components],
+            "shared": list(candidate.shared),
         }
         | ({"arma": candidate.arma} if spec.arma else {})
     )
@@ -105,10 +113,17 @@ def restored(fit: Fit, k: int, reader: Reader) -> tuple[Candidate, Estimated]:
     kept, place = fit.models[k], f"/fit/models/{k}"
     if (name := kept.candidate.family) not in (*FAMILIES, "custom") or kept.candidate.subsets:
         raise InvalidInput(unknown("family", name, FAMILIES), f"{place}/candidate/family")
-    reading = Reading(kept.candidate, f"{place}/candidate", reader, fit.response, {fit.response})
+    spec = next(variants(kept.candidate))
+    reading = Reading(spec, f"{place}/candidate", reader, fit.response, {fit.response})
     candidate = replace(next(reading.orders(reading.candidate(FAMILIES.get(name)))), name=kept.name)
     with located(place):
-        frame = example_row(fit)
+        if fault := mixture_fault(candidate):
+            raise InvalidInput(fault[0])
+        frame, lesson = example_row(fit), Lesson(tuple(kept.learnt), tuple(kept.labels))
+        if candidate.family.learns:
+            if not is_usable(candidate, lesson):
+                raise InvalidInput(f"What the fit has learnt does not suit {name}.")
+            candidate = adapted(candidate, lesson)
         if absent := [column for column, _ in candidate.columns() if column not in frame]:
             raise InvalidInput(unknown("column", absent[0], frame))
         parts = _KeptParts(
@@ -126,7 +141,7 @@ def restored(fit: Fit, k: int, reader: Reader) -> tuple[Candidate, Estimated]:
             _learnt(candidate, kept, reader),
         )
         if candidate.components > 1:
-            model = mixed_specification(model, candidate.components)
+            model = mixed_specification(model, candidate.components, candidate.shared)
         model = replace(model, dependence=restored_dependence(candidate, kept, model, frame))
         size = model.size
         reader.limits.check("max_parameters", size, "parameters in one candidate")
@@ -162,10 +177,12 @@ class _KeptParts(Parts):
             Known(parameter, value) if isinstance(value, str) else super()._fixed(parameter, value)
         )
 
-    def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
+    def _trials(self, spec: CurveSpec, candidate: Candidate) -> None:
+        return None
+
+    def _add_predictor(self, parameter: Parameter, formula: Formula, first: bool) -> bool:
         if not formula.terms and not formula.intercept:
-            self.sources.append(Known(parameter, formula, link))
-            return
+            return False
         kept = self.kept.terms.get(parameter.name, KeptTerms(terms=[], to_original=[]))
         if not (width := len(kept.terms)):
             raise InvalidInput(f"The fit lacks the terms of {parameter.name}.")
@@ -174,8 +191,8 @@ class _KeptParts(Parts):
         predictor = LinearPredictor(
             parameter, self._span(width), first, formula, kept.terms, to_original, kept.aliased
         )
-        self.sources.append(Linked(len(self.predictors), link, parameter.working))
         self._append(replace(predictor, dependence=dependence if kept.aliased else None))
+        return True
 
 
 def _family(family: Family, kept: KeptModel, parts: Parts) -> Family:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jackfit.core.families.categorical import Categorical
 from jackfit.core.formula.frame import Factor, number_label
 from jackfit.core.formula.syntax import lag_of
 from jackfit.core.inference.serial_correlation import CHECKED_ROWS
+from jackfit.core.model.adapted import MOST_LEVELS, levels_of
 from jackfit.core.model.candidate import Candidate
+from jackfit.core.model.censoring import transformed
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.errors import InvalidInput, Note, listed, quoted
@@ -30,6 +33,7 @@ class Observed:
     dropped: int
     notes: list[Note]
     truncated_at: tuple[float | str | None, float | str | None] | None  # numbers or columns
+    categories: dict[str, float]  # of a categorical response, with the number of each
     end: SeriesEnd | None  # from which to forecast; there is no single one under groups
 
 
@@ -79,14 +83,7 @@ def observe(table: Described, record: Record, entries: list[Entry]) -> Observed:
     if (count := len(kept) if record.weights is None else int(record.weights[kept].sum())) < 2:
         cause = f" {notes[0].message}" if notes else ""
         raise InvalidInput(f"Too few rows: {count}, where 2 are the least.{cause}", "/data")
-    if record.words:
-        if any(candidate.family.name != "binomial" for candidate in candidates):
-            raise InvalidInput(
-                f"The response {quoted(record.name)} holds words, so only binomial can model it.",
-                "/models",
-            )
-        failure, success = map(quoted, record.words)
-        notes.append(Note("response_coding", f"{success} counts as 1 and {failure} as 0."))
+    notes += _coding(record, candidates)
     resolution = record.resolution
     if resolution is None and _are_mixed(candidates):
         exact = own(
@@ -107,6 +104,7 @@ def observe(table: Described, record: Record, entries: list[Entry]) -> Observed:
         record.censoring and record.censoring.map(own),
         record.truncation and record.truncation.map(own),
         resolution,
+        record.words,
         is_series,
         np.arange(min(len(kept), CHECKED_ROWS)) if independent else None,
     )
@@ -117,14 +115,62 @@ def observe(table: Described, record: Record, entries: list[Entry]) -> Observed:
     if groups and data.groups and groups.column.codes is not None:
         levels[groups.name] = data.groups.levels
     notes = [*table.notes, *record.notes, *notes, *similar_levels(levels)]
+    categories = {}
+    if record.words or any(isinstance(candidate.family, Categorical) for candidate in candidates):
+        numbers, labels = levels_of(data)
+        categories = dict(zip(labels, numbers, strict=True)) if len(labels) <= MOST_LEVELS else {}
     end = None if groups else SeriesEnd()
     if ordering:
         end = None if groups else series_end(table, ordering, kept[-1], reads)
         as_sent = kept.argsort()
         kept, rows = kept[as_sent], rows[as_sent]
     return Observed(
-        data, table.numbered(kept), rows, int(missing.sum()), notes, record.truncated_at, end
+        data,
+        table.numbered(kept),
+        rows,
+        int(missing.sum()),
+        notes,
+        record.truncated_at,
+        categories,
+        end,
     )
+
+
+def _coding(record: Record, candidates: Sequence[Candidate]) -> list[Note]:
+    """Refuse families that cannot model a response of words, and say how any others read it."""
+    if not record.words:
+        return []
+    names = {candidate.family.name for candidate in candidates}
+    able = ["binomial"] * (len(record.words) == 2) + ["multinomial", "ordinal"]
+    if names - set(able):
+        detail = f"so only {' or '.join(able)} can model it"
+        raise InvalidInput(f"The response {quoted(record.name)} holds words, {detail}.", "/models")
+    if "ordinal" in names and len(record.words) > 2 and not record.is_ordered:
+        example = quoted(f'"levels": {{"{record.name[:20]}": [...]}}')
+        raise InvalidInput(
+            f"ordinal needs the order of the categories, as in {example}.", "/levels"
+        )
+    if "binomial" not in names:
+        return []
+    failure, success = map(quoted, record.words)
+    return [Note("response_coding", f"{success} counts as 1 and {failure} as 0.")]
+
+
+def check_zeros(candidates: Sequence[Candidate], data: Observations) -> None:
+    """Refuse to compare a mass at zero with a density there."""
+    if not any(candidate.family.support.atom for candidate in candidates) or data.resolution:
+        return
+    if not ((data.y == 0) & (np.equal(*data.censoring) if data.censoring else True)).any():
+        return
+    for candidate in candidates:
+        support, zero = candidate.family.support, transformed(np.zeros(1), candidate.transform)[0]
+        if not support.holds_lower and not support.excludes(zero).any():
+            raise InvalidInput(
+                f"The data have zeros, where {quoted(candidate.name)} has a density and other"
+                " candidates a probability. Those do not compare. Give the resolution that the"
+                " values were rounded to, or keep to one kind.",
+                "/models",
+            )
 
 
 def _dropped(table: Table, gaps: dict[str, Mask]) -> tuple[Mask, list[Note]]:

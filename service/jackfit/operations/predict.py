@@ -82,7 +82,14 @@ def plan(request: PredictionRequest, table: Table | None, limits: Limits) -> Pre
     )
     derived = {text: reader.parsed(text, "/fit/derived") for text in fit.derived}
     columns = Columns(
-        example_row(fit), derived, fit.truncation, fit.series, fit.response, candidates
+        example_row(fit),
+        derived,
+        fit.truncation,
+        fit.series,
+        fit.response,
+        candidates,
+        fit.categories,
+        fit.in_words,
     )
     asked = question(request, request.intervals, columns, table, limits, "")
     for candidate, each in zip(candidates, models, strict=True):

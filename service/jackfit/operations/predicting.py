@@ -1,10 +1,11 @@
 """What is to be predicted: the quantities, and new rows in the terms of the fitted data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jackfit.core.families.known_errors import ERRORS, KnownErrors
 from jackfit.core.formula.design import Designer, Learnt
 from jackfit.core.formula.frame import Column, Factor, Frame, subset
 from jackfit.core.formula.syntax import Node, names
@@ -37,6 +38,8 @@ class Columns:
     end: SeriesEnd | None
     response: str
     candidates: Sequence[Candidate]
+    categories: Mapping[str, float]  # of a categorical response, with the number of each
+    in_words: bool  # those numbers are only codes
     observed: Observed | None = None  # the rows to predict if none are given
 
     def check(
@@ -70,6 +73,8 @@ def question(
     frame: dict[str, Column] = {}
     window = None
     grouping = {name for factor in random_factors(columns.candidates) for name in factor}
+    errors = {c.fixed[ERRORS] for c in columns.candidates if isinstance(c.family, KnownErrors)}
+    errors -= {name for c in columns.candidates for name, _ in replace(c, fixed={}).columns()}
     if spec.horizon:
         with located(f"{place}/horizon"):
             if columns.end is None:
@@ -83,7 +88,9 @@ def question(
         with located(f"{place}/data"):
             for name, fitted in columns.fitted.items():
                 node = columns.derived.get(name)
-                if name in grouping and isinstance(fitted, Factor) and spec.random != "group":
+                if name in errors and name not in table.names:
+                    frame[name] = np.zeros((1, count))  # so that the true value is predicted
+                elif name in grouping and isinstance(fitted, Factor) and spec.random != "group":
                     frame[name] = _any_groups(table, name, fitted)
                 else:
                     frame[name] = _trials(table, node) if node else _like(table, name, fitted)
@@ -103,7 +110,14 @@ def question(
     if spec.horizon:
         tail = (1 - (level or _FORECAST_LEVEL)) / 2
         quantities += [Quantity("forecast_limits", round(p, 12)) for p in (tail, 1 - tail)]
-    asked = NewData(frame, count, window, quantities, contrasts, spec.random)
+    if columns.in_words:
+        if any(quantity.kind not in ("mean", "forecast_limits") for quantity in quantities):
+            raise InvalidInput(
+                "A response of words has only the probabilities of its levels.", place
+            )
+        del quantities[1:]
+    quantities += [Quantity("probabilities", v, label) for label, v in columns.categories.items()]
+    asked = NewData(frame, count, window, quantities, contrasts, columns.in_words, spec.random)
     what = "predictions (rows x candidates x quantities)"
     limits.check(
         "max_predictions", int(np.prod(asked.shape)) * len(columns.candidates), what, place

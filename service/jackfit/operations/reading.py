@@ -1,6 +1,6 @@
 """One candidate of a request, in the core's terms. What has no meaning is refused by name."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -9,21 +9,26 @@ import numpy as np
 from jackfit.core.families.base import Family, Parameter, Support
 from jackfit.core.families.binomial import Successes
 from jackfit.core.families.custom import Custom, free_parameter
+from jackfit.core.families.known_errors import ERRORS, KnownErrors
+from jackfit.core.families.ordinal import Ordinal
 from jackfit.core.formula.formulas import Formula, subformulas
-from jackfit.core.formula.frame import number_label
 from jackfit.core.formula.syntax import Node, names, show
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.numerics.links import LINKS, Link
 from jackfit.errors import InvalidInput, located, quoted, unknown
-from jackfit.operations.combinations import dependence_fault, mixture_fault
+from jackfit.operations.combinations import dependence_fault
+from jackfit.operations.labels import label
+from jackfit.operations.options import named_curve, with_options
 from jackfit.operations.reader import Reader
 from jackfit.schemas import candidates as schemas
 from jackfit.schemas.base import pointer
 
 
-def parameter_named(family: Family, name: str) -> Parameter:
+def parameter_named(family: Family, name: str, of_curve: Sequence[Parameter] = ()) -> Parameter:
     own = [p for p in family.parameters if p.start is not None or not isinstance(family, Custom)]
-    parameters = {parameter.name: parameter for parameter in own}
+    parameters = {parameter.name: parameter for parameter in (*of_curve, *own)}
+    if sum(parameter.name == name for parameter in (*of_curve, *own)) > 1:
+        raise InvalidInput(f"Both the curve and {family.name} have a {name}. Rename the curve's.")
     if name not in parameters:
         raise InvalidInput(unknown(f"parameter of {family.name}:", name, parameters))
     return parameters[name]
@@ -40,18 +45,21 @@ class Reading:
     def fault(self, detail: str, *path: str) -> InvalidInput:
         return InvalidInput(detail, self.place + pointer(path))
 
-    def candidate(self, family: Family | None) -> Candidate:
-        """Without a family it is the custom one."""
+    def candidate(self, family: Family | None, set_transform: str | None = None) -> Candidate:
+        """Return the candidate of a family, or without one of the custom density."""
         spec = self.spec
         for field in ("log_density", "parameters", "support"):
             if family and getattr(spec, field):
                 raise self.fault(f"{field} is only for the family custom.", field)
-        family = family or self._custom()
+        family = with_options(family or self._custom(), spec, self.place)
         fixed = self._fixed(family) | self._trials(family)
+        if spec.errors:
+            fixed[ERRORS] = self.reader.column(spec.errors, f"{self.place}/errors")
         reserved = {*self.reserved, *(value for value in fixed.values() if isinstance(value, str))}
         formulas, transform = self._leading(family, reserved)
-        formulas |= self._varying(family, reserved)
-        link, curve = self._link(family.parameters[0]), self._curve(family)
+        curve, transform = self._curve(family), transform or set_transform
+        formulas |= self._varying(family, curve, reserved)
+        link = None if isinstance(family, Ordinal) else self._link(family.parameters[0])
         candidate = Candidate(
             "",
             family,
@@ -60,12 +68,11 @@ class Reading:
             fixed,
             transform,
             curve,
-            spec.components,
+            spec.components[0],
             spec.min_scale_ratio,
+            self._shared(family) if spec.components[0] > 1 else (),
         )
-        if fault := mixture_fault(candidate) or dependence_fault(
-            candidate, has_arma=spec.arma is not None
-        ):
+        if fault := dependence_fault(candidate, has_arma=spec.arma is not None):
             raise self.fault(*fault)
         if any(name == self.response for name, _ in candidate.columns()):
             raise self.fault(f"The response {quoted(self.response)} cannot explain itself.")
@@ -96,6 +103,10 @@ class Reading:
             own = replace(candidate, arma=(ar, ma) if ar + ma else None)
             named = candidate.name if is_one else f"{candidate.name}: ARMA({ar}, {ma})"
             yield replace(own, name=named if self.spec.name else label(own, self.response))
+
+    def _shared(self, family: Family) -> tuple[str, ...]:
+        with located(f"{self.place}/shared"):
+            return tuple(dict.fromkeys(parameter_named(family, n).name for n in self.spec.shared))
 
     def _fixed(self, family: Family) -> dict[str, float | str]:
         for name, value in self.spec.fixed.items():
@@ -135,7 +146,9 @@ class Reading:
             return {}, None
         sides = self.reader.sides(text, where)
         formula = self.reader.formula(sides, where, reserved)
-        if sides.transform and (family.support.discrete or isinstance(family, Custom)):
+        if sides.transform and (
+            family.support.holds_lower or isinstance(family, Custom | KnownErrors)
+        ):
             raise InvalidInput(
                 f"{family.name} models the response, not its {sides.transform}.", where
             )
@@ -144,14 +157,21 @@ class Reading:
             raise InvalidInput(f"{first} {cause}, so it takes no predictors.", where)
         return {first: formula}, sides.transform
 
-    def _varying(self, family: Family, reserved: Collection[str]) -> dict[str, Formula]:
+    def _varying(
+        self, family: Family, curve: CurveSpec | None, reserved: Collection[str]
+    ) -> dict[str, Formula]:
         formulas = {}
         for name, text in self.spec.vary.items():
             with located(where := self.place + pointer(["vary", name])):
-                parameter, sides = parameter_named(family, name), self.reader.sides(text, where)
+                parameter = parameter_named(family, name, curve.parameters if curve else ())
+                sides = self.reader.sides(text, where)
                 if parameter is family.parameters[0]:
                     raise InvalidInput(f"The predictors of {name} go in the formula.")
-                if name in self.spec.fixed or parameter.default is not None:
+                if (
+                    name in self.spec.fixed
+                    or parameter.default is not None
+                    or (name == ERRORS and isinstance(family, KnownErrors))
+                ):
                     raise InvalidInput(f"{name} is fixed, so it cannot vary.")
                 if sides.response or sides.survival:
                     raise InvalidInput("Leave the left side empty, as in '~ x'.")
@@ -196,6 +216,8 @@ class Reading:
             return None
         if family.parameters[0].name in spec.fixed:
             raise self.fault(f"{family.parameters[0].name} is fixed, so it is no curve.", "curve")
+        if named := named_curve(spec, self.reader, self.place):
+            return named
         node, columns = self._expression("curve", spec.start, "start")
         parameters = tuple(free_parameter(name, start) for name, start in spec.start.items())
         return CurveSpec(node, parameters, tuple(columns))
@@ -229,30 +251,3 @@ class Reading:
 
 def _ends(lower: float | None, upper: float | None) -> tuple[float, float]:
     return -np.inf if lower is None else lower, np.inf if upper is None else upper
-
-
-def label(candidate: Candidate, response: str) -> str:
-    family, formulas = candidate.family, dict(candidate.formulas)
-    formula = formulas.pop(family.parameters[0].name, Formula())
-    details = [show(family.expression)] if isinstance(family, Custom) else []
-    details += [f"{candidate.components} components"] if candidate.components > 1 else []
-    details += ["ARMA({}, {})".format(*candidate.arma)] if candidate.arma else []
-    details += [f"ratio {candidate.min_scale_ratio:g}"] if candidate.min_scale_ratio != 0.1 else []
-    details += [f"{candidate.link.name} link"] if candidate.link else []
-    details += _fixed_labels(candidate.fixed) + [
-        f"{name} ~ {own}" for name, own in formulas.items()
-    ]
-    text = family.name + (f" ({', '.join(details)})" if details else "")
-    left = f"{candidate.transform}({response})" if candidate.transform else response
-    if candidate.curve:
-        return f"{text}: {left} ~ {show(candidate.curve.expression)}"
-    return (
-        text if formula.is_constant and not candidate.transform else f"{text}: {left} ~ {formula}"
-    )
-
-
-def _fixed_labels(fixed: Mapping[str, float | str]) -> list[str]:
-    return [
-        f"{name} = {value if isinstance(value, str) else number_label(value)}"
-        for name, value in fixed.items()
-    ]

@@ -9,6 +9,7 @@ from jackfit.core.formula import expressions
 from jackfit.core.formula.frame import number_label
 from jackfit.core.formula.responses import Survival
 from jackfit.core.formula.syntax import Name, Node, names, show
+from jackfit.core.model.adapted import MOST_LEVELS
 from jackfit.core.model.rows import Bounds
 from jackfit.core.numerics.arrays import Array, Mask
 from jackfit.errors import InvalidInput, Note, listed, located, quoted
@@ -25,7 +26,8 @@ class Record:
 
     name: str = ""
     y: Array = field(default_factory=lambda: np.zeros(0))
-    words: tuple[str, ...] = ()  # the two that stand for 0 and 1
+    words: tuple[str, ...] = ()  # that 0, 1 and so on stand for
+    is_ordered: bool = False  # their order was declared
     censoring: Bounds | None = None
     truncation: Bounds | None = None
     truncated_at: tuple[float | str | None, float | str | None] | None = None
@@ -93,13 +95,14 @@ class _Recorder:
             self.refuse(np.isinf(record.y), name, "is infinite, which only a bound can be")
             if sides is not None:
                 self.censor(sides < 0, sides > 0)
-        elif column.codes is not None and len(column.levels) == 2:
+        elif column.codes is not None and 2 <= len(column.levels) <= MOST_LEVELS:
+            record.is_ordered = column.is_ordered
             record.y, record.words = np.where(column.missing, np.nan, column.codes), column.levels
         else:
             raise InvalidInput(
                 f"The response {quoted(name)} holds words ({len(column.levels):,}"
                 " different). It must"
-                " hold numbers or, for a binomial, two words.",
+                f" hold numbers, or from 2 to {MOST_LEVELS} categories.",
                 "/response",
             )
 

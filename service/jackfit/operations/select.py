@@ -20,14 +20,14 @@ from jackfit.operations import costs
 from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
 from jackfit.operations.batches import batches
 from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
+from jackfit.operations.defaults import default_models
 from jackfit.operations.described import Described
 from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
-from jackfit.operations.observations import Observed, observe
+from jackfit.operations.observations import Observed, check_zeros, observe
 from jackfit.operations.predicting import Columns, question
 from jackfit.operations.reader import Reader, WithLags
-from jackfit.operations.records import Record, read_record
-from jackfit.schemas.candidates import Model
+from jackfit.operations.records import read_record
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.tables.columns import Table
 from jackfit.tables.inline import InlineTable
@@ -153,7 +153,7 @@ def plan(
         WithLags.fromkeys(table.names), request.formula, limits
     )
     record = read_record(request, table, reader)
-    models = request.models or _default_models(record)
+    models = request.models or default_models(record)
     if (key := "" if request.models else str(models)) not in memory.entries:
         memory.entries[key] = entries_of(reader, models, record.name, record.columns)
     observed = observe(table, record, memory.entries[key])
@@ -161,6 +161,7 @@ def plan(
     select_by = request.select_by or ("gjic" if data.groups else "bjic")
     criteria = criteria_of(request, select_by, grouped=bool(data.groups))
     entries, skipped = _within_support(memory.entries[key], observed)
+    check_zeros([entry.candidate for entry in entries], data)
     widths = [checked_width(entry, data, limits) for entry in entries]
     if "pointwise" in include:
         cells = 10 * len(observed.kept) * len(entries)
@@ -176,7 +177,10 @@ def plan(
             new_rows = InlineTable(spec.data, limits, "/predict/data")
         candidates = [entry.candidate for entry in entries]
         ends = observed.truncated_at, observed.end
-        columns = Columns(data.frame, table.derived, *ends, record.name, candidates, observed)
+        levels = observed.categories, len(data.categories) > 2
+        columns = Columns(
+            data.frame, table.derived, *ends, record.name, candidates, *levels, observed
+        )
         asked = question(spec, request.intervals, columns, new_rows, limits, "/predict")
         columns.check(asked, candidates, data.designer.learnt, limits, "/predict/data")
     wanted = Options(
@@ -207,26 +211,14 @@ def plan(
     )
 
 
-def _default_models(record: Record) -> list[Model]:
-    if record.has_trials:
-        return ["binomial", "beta_binomial"]
-    y = record.y[~record.missing]
-    if (
-        record.resolution not in (None, 1)
-        or not record.is_whole
-        or (y < 0).any()
-        or (y > 10_000).any()
-    ):
-        return ["continuous"]
-    return ["binomial"] if (y <= 1).all() and not record.censoring else ["continuous", "counts"]
-
-
 def _within_support(entries: list[Entry], observed: Observed) -> tuple[list[Entry], list[Answer]]:
     """A member of a set is skipped where a candidate that was asked for by name would fail."""
     kept, skipped = [], []
     for entry in entries:
         candidate = entry.candidate
         try:
+            if entry.skipped:
+                raise Unfittable(entry.skipped)
             if entry.in_set:
                 seen_response(candidate, observed.data)
             kept.append(entry)

@@ -136,7 +136,9 @@ def plan(request: SimulationRequest, limits: Limits, spare_seed: int) -> Simulat
         *truth.groups,
         *(end for end in truth.censored_at or () if isinstance(end, str)),
     }
-    entries = entries_of(reader, request.models, RESPONSE, reserved)
+    entries = [e for e in entries_of(reader, request.models, RESPONSE, reserved) if not e.skipped]
+    if not entries:
+        raise InvalidInput("No member of this set can be mixed.", "/models")
     candidates, criteria = (
         [entry.candidate for entry in entries],
         criteria_of(request, grouped=bool(truth.groups)),

@@ -23,6 +23,7 @@ def write_arrow(columns: dict[str, TypedColumn], notes: Sequence[Note], path: Pa
                 pa.DictionaryArray.from_arrays(codes, pa.array(column.levels, pa.string()))
             )
             about = {"problem": column.problem or ""} | ({"date": ""} if column.is_date else {})
+            about |= {"ordered": ""} if column.is_ordered else {}
             fields.append(pa.field(f"c:{name}", arrays[-1].type, metadata=about))
     batch = pa.record_batch(
         arrays, schema=pa.schema(fields, {note.code: note.message for note in notes})
@@ -47,4 +48,11 @@ class StoredTable(Table):
         labels, about = batch.column(f"c:{name}"), batch.schema.field(f"c:{name}").metadata
         codes = labels.indices.fill_null(-1).to_numpy().astype(np.intp)
         levels, problem = tuple(labels.dictionary.to_pylist()), about[b"problem"].decode() or None
-        return TypedColumn(numbers, codes, levels, problem, is_date=b"date" in about)
+        return TypedColumn(
+            numbers,
+            codes,
+            levels,
+            problem,
+            is_date=b"date" in about,
+            is_ordered=b"ordered" in about,
+        )

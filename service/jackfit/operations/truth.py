@@ -6,6 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from jackfit.core.families import FAMILIES
+from jackfit.core.families.categorical import Categorical
+from jackfit.core.families.cure import Cured, is_lifetime
+from jackfit.core.families.multinomial import Multinomial
+from jackfit.core.families.royston_parmar import RoystonParmar
 from jackfit.core.formula.frame import Column, Factor
 from jackfit.core.formula.syntax import Node, Number
 from jackfit.core.model.dependent.arma import NEARLY_ONE, ar_coordinates
@@ -36,6 +40,8 @@ def read_truth(request: SimulationRequest, limits: Limits, spare_seed: int) -> T
     numeric = [name for name, column in design.items() if not isinstance(column, Factor)]
     censoring, usable = request.censoring, [*numeric, *request.covariates]
     ends = _censored_at(censoring, usable) if censoring else None
+    if isinstance(sources[RESPONSE].family, Cured) and (ends is None or ends[1] == np.inf):
+        raise InvalidInput("Lifetimes that never end need censoring above.", "/censoring")
     seed = spare_seed if request.seed is None else request.seed
     return Truth(sources, seed, design, ends, request.groups)
 
@@ -93,6 +99,20 @@ def _source(spec: Distribution, place: str, known: Collection[str], limits: Limi
     family = FAMILIES.get(spec.family.lower())
     if family is None:
         raise InvalidInput(unknown("family", spec.family, FAMILIES), f"{place}/family")
+    count = len(spec.parameters)
+    if isinstance(family, Categorical):
+        limits.check("max_parameters", count, "parameters", f"{place}/parameters")
+        family = type(family)(range(1, max(count + isinstance(family, Multinomial), 2) + 1), ())
+    if (
+        isinstance(family, RoystonParmar) != bool(spec.knots)
+        or (np.diff(spec.knots or []) <= 0).any()
+    ):
+        raise InvalidInput(
+            "Rising knots go with royston_parmar, and only with it.", f"{place}/knots"
+        )
+    family = RoystonParmar(spec.knots) if spec.knots else family
+    if "cure" in spec.parameters and is_lifetime(family):
+        family = Cured(family)
     nodes: dict[str, Node] = {p.name: Number(p.default) for p in family.parameters if p.default}
     for name, value in spec.parameters.items():
         with located(place + pointer(["parameters", name])):

@@ -117,12 +117,18 @@ class Solution(Predicted):
     mean: float
 
 
+class Probability(Predicted):
+    level: str
+
+
 class PredictedRow(Answer):
     mean: Predicted
     quantiles: list[Quantile]
     exceedances: list[Exceedance]
     forecast_limits: list[Quantile] = []
     """With `horizon`: the quantiles between which the value itself should fall."""
+    probabilities: list[Probability] = []
+    """Of each level of a categorical response."""
     hazards: list[AtTime] = []
     restricted_means: list[AtTime] = []
     tail_means: list[Quantile] = []

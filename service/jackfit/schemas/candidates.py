@@ -24,6 +24,8 @@ class CustomSupport(Request):
     discrete: bool = False
 
 
+Components = Annotated[int, Field(ge=1, le=10)]
+Knots = Annotated[int, Field(ge=0, le=10)]
 Orders = Annotated[list[Annotated[int, Field(ge=0, le=24)]], Field(min_length=2, max_length=2)]
 
 
@@ -40,7 +42,7 @@ ArmaOrders = Annotated[
 
 class Candidate(Request):
     family: Word
-    """A family from /v1/families, `custom`, or the set `continuous` or `counts`."""
+    """A family from /v1/families, `custom`, or a set such as `continuous` or `counts`."""
     name: Word | None = None
     """By default, a readable label."""
     formula: str | None = None
@@ -50,13 +52,21 @@ class Candidate(Request):
     fixed: dict[str, NumberOrText] = {}
     """Parameters that are known: each a number or a column."""
     vary: dict[str, str] = {}
-    """Formulas such as `~ x` for the other parameters."""
+    """Formulas such as `~ x` for the other parameters, or for a curve's own."""
     curve: str | None = None
-    """An expression for the first parameter itself, with no link."""
+    """An expression for the first parameter itself, or a named curve such as `power_law(x)`."""
     start: dict[Word, float] = {}
     """The curve's own parameters, and where to start them."""
-    components: int = Field(1, ge=1, le=10)
-    """A mixture of this many."""
+    components: Annotated[list[Components], Field(min_length=1), one_or_many(Components)] = [1]
+    """A mixture of this many. A list stands for one of each."""
+    shared: Annotated[list[Word], one_or_many(Word)] = []
+    """The parameters that a mixture's components have in common."""
+    cure: bool = False
+    """A share of lifetimes never ends."""
+    knots: Annotated[list[Knots], Field(min_length=1), one_or_many(Knots)] | None = None
+    """Of `royston_parmar`, by default 1. A list stands for one of each."""
+    errors: Word | None = None
+    """A column of a normal response's known errors, added in quadrature to its scale."""
     min_scale_ratio: float = Field(0.1, gt=0, lt=1)
     """The least that a component's scale may be, as a share of the largest."""
     arma: ArmaOrders | None = None

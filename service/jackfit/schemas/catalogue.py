@@ -26,8 +26,17 @@ class CriterionInfo(Answer):
     default: bool
 
 
+class CurveInfo(Answer):
+    name: str
+    expression: str
+    """In x, which stands for the curve's argument."""
+    parameters: list[str]
+
+
 class Families(Answer):
     families: list[FamilyInfo]
+    curves: list[CurveInfo] = []
+    """Those that need no start."""
 
 
 class Criteria(Answer):

@@ -79,10 +79,14 @@ class KeptModel(Request):
     """By variable: the knots of a spline, or the centre and scales of poly() and scale()."""
     origin: float = 0
     """Added to the location."""
+    learnt: Numbers = Field([], max_length=100)
+    """By the family: its levels' values, a spline's knots on the log scale, or a lower end."""
+    labels: list[str] = []
+    """Of those levels."""
     threshold: float | None = None
     """Where the support begins, if truncation moved it."""
     absorbed: bool = False
-    """Whether a Burr's scale is that of its Weibull limit."""
+    """Whether the intercept took up a shift: a Burr's to its limit, or a spline's centre."""
     limit: float | None = None
     """The working shape, if the fit is a limit of its family."""
     spread: float = Field(1, gt=0)
@@ -108,6 +112,10 @@ class Fit(Request):
     truncation: Annotated[list[NumberOrText | None], Field(min_length=2, max_length=2)] | None = (
         None
     )
+    categories: dict[str, float] = {}
+    """The levels of a categorical response, each with the number that stands for it."""
+    in_words: bool = False
+    """Whether those numbers are only codes."""
     series: SeriesEnd | None = None
     models: list[KeptModel] = Field(min_length=1)
     """The candidates that carry weight, the best first."""

@@ -31,11 +31,16 @@ class ArmaCoefficients(Request):
 class Distribution(Request):
     family: Word
     parameters: dict[str, NumberOrText]
-    """Each on its own scale: a number, or an expression in the covariates named before."""
+    """Each on its own scale: a number, or an expression in the covariates named before.
+
+    A parameter `cure` gives a lifetime a share that never fails.
+    """
     per: Word | None = None
     """One of `groups`: draw a single value for each of those groups."""
     random: dict[Word, Annotated[float, Field(ge=0)]] = {}
     """By one of `groups`, the sd of a random intercept on the first parameter's link scale."""
+    knots: list[float] | None = Field(None, min_length=2, max_length=12)
+    """Of `royston_parmar`: their log times, with the two outer ones."""
     arma: ArmaCoefficients | None = None
     """Of a normal's errors. Its scale is then that of the innovations."""
 

@@ -15,6 +15,7 @@ ARGUMENTS = {
     "quantiles": "probability",
     "forecast_limits": "probability",
     "exceedances": "threshold",
+    "probabilities": "level",
     "hazards": "time",
     "restricted_means": "time",
     "tail_means": "probability",
@@ -24,6 +25,7 @@ _TITLES = {
     "quantiles": "quantile {probability:g}",
     "forecast_limits": "forecast limit {probability:g}",
     "exceedances": "P(above {threshold:g})",
+    "probabilities": "P({level})",
     "hazards": "hazard at {time:g}",
     "restricted_means": "mean up to {time:g}",
     "tail_means": "mean above quantile {probability:g}",
@@ -184,6 +186,10 @@ def _of_each_series(answer: Mapping[str, Any], name: TableName | None) -> Tabula
     return Tabular([*answer["by"], *header, "error"], rows)
 
 
+def singular(kind: str) -> str:
+    return kind.replace("ities", "ity").removesuffix("s")
+
+
 def labelled_rows(predictions: Mapping[str, Any]) -> Iterator[tuple[Cell, Mapping[str, Any]]]:
     """Yield each new row and each contrast, with its label."""
     yield from enumerate(predictions["rows"], 1)
@@ -203,7 +209,7 @@ def _predictions(answer: Mapping[str, Any]) -> Iterator[list[Cell]]:
     for model in ({"name": "average", **answer}, *answer["models"]):
         for label, row in labelled_rows(model.get("predictions") or {"rows": []}):
             for kind, _, cell in quantities_of(row):
-                quantity = cell.get("for") or kind.removesuffix("s")
+                quantity = cell.get("for") or singular(kind)
                 yield [
                     model["name"],
                     label,

@@ -23,6 +23,7 @@ class TypedColumn:
     problem: str | None = None  # why it cannot serve as plain numbers
     problem_row: int = 0
     is_date: bool = False
+    is_ordered: bool = False  # the order of its levels was declared
 
     @property
     def missing(self) -> NDArray[np.bool_]:
@@ -53,7 +54,7 @@ class TypedColumn:
         levels = tuple(dict.fromkeys([*(level for level in first if level in known), *self.levels]))
         places = {level: code for code, level in enumerate(levels)}
         codes = np.array([*map(places.get, self.levels), -1])[self.codes]
-        return replace(self, codes=codes, levels=levels)
+        return replace(self, codes=codes, levels=levels, is_ordered=True)
 
 
 class Table(ABC):

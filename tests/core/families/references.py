@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import mpmath as mp
 import numpy as np
-from scipy import stats
+from scipy import integrate, optimize, special, stats
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,135 @@ class _Inflated:
         return (1 - self.zero) * self.base.mean()
 
 
+def _table(values, probabilities):
+    return stats.rv_discrete(values=(values, probabilities / np.sum(probabilities)))
+
+
+def _hurdle_counts(base, zero):
+    values = np.arange(int(base.ppf(1 - 1e-15)) + 2)
+    return _table(values, np.r_[zero, (1 - zero) * base.pmf(values[1:]) / base.sf(0)])
+
+
+class _Numerical:
+    """A distribution from its distribution function and its density, perhaps with a mass at 0."""
+
+    def __init__(self, cdf, pdf, zero=0.0):
+        self.cdf, self.pdf, self.zero = np.vectorize(cdf), np.vectorize(pdf), zero
+
+    def logpdf(self, y):
+        return np.log(np.where(y == 0, self.zero, self.pdf(np.where(y == 0, 1, y))))
+
+    def sf(self, y):
+        return 1 - self.cdf(y)
+
+    def ppf(self, shares):
+        def root(share):
+            return optimize.brentq(
+                lambda y: self.cdf(y) - share, 1e-90, 1e4, xtol=1e-99, maxiter=999
+            )
+
+        return np.array([root(share) if share > self.zero else 0 for share in shares])
+
+    def mean(self):
+        return integrate.quad(lambda y: y * self.pdf(y), 0, np.inf)[0]
+
+
+class _Hurdle(_Inflated):
+    def logpdf(self, y):
+        return np.where(y == 0, np.log(self.zero), np.log1p(-self.zero) + self.base.logpdf(y))
+
+
+def _tweedie(mean, dispersion, power):
+    count, shape = mean ** (2 - power) / dispersion / (2 - power), (2 - power) / (power - 1)
+    j, scale = np.arange(1, int(2 * count) + 150), mean / count / shape
+    chances, zero = stats.poisson.pmf(j, count), np.exp(-count)
+    return _Numerical(
+        lambda y: zero + chances @ special.gammainc(j * shape, y / scale),
+        lambda y: chances @ stats.gamma.pdf(y, j * shape, scale=scale),
+        zero,
+    )
+
+
+def _royston_parmar(*gamma):
+    def spline(y):
+        cubes = np.maximum(np.log(y) - np.array([-1, 0, 1]), 0)
+        value, slope = (np.array([-0.5, 1, -0.5]) @ each for each in (cubes**3, 3 * cubes**2))
+        return np.exp(gamma @ np.array([1, np.log(y), value])), (gamma[1] + gamma[2] * slope) / y
+
+    return _Numerical(
+        lambda y: -np.expm1(-spline(y)[0]), lambda y: np.prod(spline(y)) * np.exp(-spline(y)[0])
+    )
+
+
+class _Reflected:
+    def __init__(self, base):
+        self.logpdf, self.ppf = lambda y: base.logpdf(-y), lambda share: -base.isf(share)
+        self.cdf, self.sf, self.mean = (
+            lambda y: base.sf(-y),
+            lambda y: base.cdf(-y),
+            lambda: -base.mean(),
+        )
+
+
+def _generalized_logistic(loc, scale, shape):
+    if shape < 0:
+        return _Reflected(_generalized_logistic(-loc, scale, -shape))
+    return (
+        stats.fisk(1 / shape, loc - scale / shape, scale / shape)
+        if shape
+        else stats.logistic(loc, scale)
+    )
+
+
 SHIFTED, FAR = [(1.5, 2.0)], [(0, 1e-100), (1e6, 1e100)]
 REFERENCES = {
+    "generalized_logistic": Reference(
+        _generalized_logistic, [(1, 2, 0.3), (1, 2, -0.4), (0, 1, 0)], [(0, 1, 0.99)]
+    ),
+    "pareto": Reference(
+        lambda shape, lower: stats.pareto(shape, scale=lower), [(2.5, 3)], [(0.1, 1e9)]
+    ),
+    "royston_parmar": Reference(_royston_parmar, [(-0.5, 1.5, -0.2), (0.3, 2, 0.1)], []),
+    "negative_binomial_1": Reference(
+        lambda mean, dispersion: stats.nbinom(mean / dispersion, 1 / (1 + dispersion)),
+        [(4, 1.5), (30, 0.05)],
+        [(1e4, 300)],
+    ),
+    "hurdle_poisson": Reference(
+        lambda mean, zero: _hurdle_counts(stats.poisson(mean), zero),
+        [(3.5, 0.3), (0.4, 0.1)],
+        [(1e-4, 0.5)],
+    ),
+    "hurdle_negative_binomial": Reference(
+        lambda mean, size, zero: _hurdle_counts(stats.nbinom(size, size / (size + mean)), zero),
+        [(6, 2.5, 0.3)],
+        [(50, 0.05, 0.9)],
+    ),
+    "hurdle_gamma": Reference(
+        lambda mean, shape, zero: _Hurdle(stats.gamma(shape, scale=mean / shape), zero),
+        [(3, 2.5, 0.3)],
+        [(1e9, 0.2, 0.9)],
+    ),
+    "hurdle_lognormal": Reference(
+        lambda meanlog, sdlog, zero: _Hurdle(stats.lognorm(sdlog, scale=np.exp(meanlog)), zero),
+        [(0.5, 0.8, 0.3)],
+        [(20, 4, 0.01)],
+    ),
+    "tweedie": Reference(
+        _tweedie,
+        [(2, 1.5, 1.5), (5, 0.05, 1.3), (1, 0.6, 1.8), (3, 1, 1.1)],
+        [(40, 0.002, 1.6), (1, 0.5, 1.99)],
+    ),
+    "ordinal": Reference(
+        lambda loc, *cuts: _table(
+            [1, 2, 3], np.diff(special.expit(np.r_[-np.inf, cuts, np.inf] - loc))
+        ),
+        [(0.4, -0.5, 1.2)],
+        [(-20, 0, 3)],
+    ),
+    "multinomial": Reference(
+        lambda *odds: _table([1, 2, 3], np.exp([0, *odds])), [(0.4, -0.5)], [(-30, 25)]
+    ),
     "normal": Reference(stats.norm, SHIFTED, FAR),
     "cauchy": Reference(stats.cauchy, SHIFTED, FAR),
     "logistic": Reference(stats.logistic, SHIFTED, FAR),

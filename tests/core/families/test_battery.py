@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from jackfit.core.families import FAMILIES
+from jackfit.core.inference.distribution import Distribution
 from jackfit.core.numerics.jet import Jet
 from tests.core.families.references import REFERENCES
 from tests.support import fit
@@ -120,7 +121,8 @@ def test_quantiles_and_mean(name, at):
     quantiles = family.quantile(SHARES[None], working(family, at))[0]
     assert quantiles == pytest.approx(spread_of_values(name, at), rel=1e-7)
     expected = mean if np.isfinite(mean) else np.nan
-    assert np.ravel(family.mean(working(family, at)))[0] == pytest.approx(expected, nan_ok=True)
+    ours = Distribution(family, working(family, at), np.zeros((1, 1)), None, None).mean()
+    assert np.ravel(ours)[0] == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(("name", "at"), points("ordinary"))

@@ -65,6 +65,12 @@ class Support:
     upper: float = np.inf
     closed: bool = False
     discrete: bool = False
+    atom: bool = False  # it is continuous, apart from a mass at its lower end
+
+    @property
+    def holds_lower(self) -> bool:
+        """Say whether the lower end has a probability of its own."""
+        return self.discrete or self.atom
 
     def excludes(self, y: Array) -> Mask:
         """Return a mask of the values outside the support."""
@@ -77,6 +83,7 @@ class Support:
 REAL = Support("finite numbers")
 POSITIVE = Support("values above 0", 0)
 NON_NEGATIVE = Support("values of 0 or more", 0, closed=True)
+ZERO_OR_POSITIVE = Support("values of 0 or more", 0, closed=True, atom=True)
 COUNTS = Support("whole numbers from 0", 0, closed=True, discrete=True)
 
 
@@ -105,13 +112,13 @@ class Family(ABC):
     name: str
     parameters: tuple[Parameter, ...]
     support = REAL
-    sets: tuple[str, ...] = ()
     shifts = False  # the density depends on y only through y less the first parameter
     heavy_tailed = False  # a regression, or a fixed scale, can have several maxima
     least_squares = False  # the pseudo-response is normal
     least_deviations = False  # it is Laplace
     plateau = 0.0  # within this of 0, the last parameter can stop a climb short of any maximum
     has_mean = True  # `mean` gives it, where it exists
+    learns = False  # its parameters depend on the data, as model/adapted.py describes
     mixes = True  # a mixture of it can be identified
     edges: tuple["NonRegular", ...] = ()  # its limits at which the density starts abruptly
     regular = True  # Newton's method can climb it
@@ -124,6 +131,15 @@ class Family(ABC):
     def always_regular(self) -> bool:
         """Say whether neither this family nor any of its limits has a kink or a wall."""
         return self.regular and not self.edges
+
+    @property
+    def details(self) -> list[str]:
+        """Return what a candidate's name should say of this family, beyond its name."""
+        return []
+
+    def needs(self, fixed: Fixed) -> str:
+        """Return the values that `excludes` allows, in words."""
+        return self.support.description
 
     def excludes(self, y: Array, fixed: Fixed) -> Mask:
         """Return a mask of the values that are impossible, given the fixed parameters."""
@@ -239,6 +255,7 @@ class NonRegular(Family):
 
     shape: float | None = None  # the working value of the last parameter, for a limit
     regular = False
+    has_closed_form = True
 
     def keeping_in_range(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         return constant(0)

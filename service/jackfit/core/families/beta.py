@@ -32,7 +32,6 @@ class Beta(Family):
         Parameter("precision", LOG, limits=(-np.inf, 30), spread_power=-0.5),
     )
     support = Support("values between 0 and 1, both excluded", 0, 1)
-    sets = ("continuous",)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         log_y, log_rest = np.log(y), np.log1p(-y)

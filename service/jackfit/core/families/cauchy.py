@@ -10,7 +10,6 @@ from jackfit.core.numerics.jet import Jet
 
 class Cauchy(LocationScale):
     name = "cauchy"
-    sets = ("continuous",)
     heavy_tailed = True
 
     def standard(self, z: Array, *shape: Array) -> Jet:

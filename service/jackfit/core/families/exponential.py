@@ -29,7 +29,6 @@ class Exponential(Family):
     name = "exponential"
     parameters = (Parameter("mean", LOG, limits=(-200, np.inf), in_units=True),)
     support = NON_NEGATIVE
-    sets = ("continuous",)
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         bend = y[0] * -np.exp(-at[0].value)

@@ -30,7 +30,6 @@ class Gamma(Family):
     name = "gamma"
     parameters = (MEAN, Parameter("shape", LOG, limits=(-np.inf, 55), spread_power=-0.5))
     support = POSITIVE
-    sets = ("continuous",)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         return (np.log(y),)

@@ -42,7 +42,6 @@ def reduced(z: Array, shape: Array) -> Array:
 class GEV(LocationScale):
     name = "gev"
     parameters = (LOC, SCALE, TAIL_SHAPE)
-    sets = ("continuous",)
     special_cases = (SpecialCase("gumbel", "shape", 0.0),)
     trial_shapes = (-0.85, -0.5, -0.2, 0.2, 0.6, 1.5)
     edges = (Exponential("gev", parameters, -1.0, -1, 1),)

@@ -11,7 +11,6 @@ from jackfit.core.numerics.special import log_cloglog
 
 class Gumbel(LocationScale):
     name = "gumbel"
-    sets = ("continuous",)
 
     def standard(self, z: Array, *shape: Array) -> Jet:
         bend = -np.exp(-z)

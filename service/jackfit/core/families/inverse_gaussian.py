@@ -29,7 +29,6 @@ class InverseGaussian(Family):
         Parameter("shape", LOG, limits=(-np.inf, 55), in_units=True, spread_power=-0.5),
     )
     support = POSITIVE
-    sets = ("continuous",)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         return np.log(y), 1 / y, -(LOG_2PI + 3 * np.log(y)) / 2

@@ -11,7 +11,6 @@ from jackfit.core.numerics.jet import Jet
 
 class Logistic(LocationScale):
     name = "logistic"
-    sets = ("continuous",)
 
     def standard(self, z: Array, *shape: Array) -> Jet:
         inward = -np.abs(z)

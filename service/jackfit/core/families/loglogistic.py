@@ -13,7 +13,6 @@ from jackfit.core.numerics.arrays import Array
 class Loglogistic(LogLocationScale):
     name = "loglogistic"
     parameters = (LOG_SCALE, POWER)
-    sets = ("continuous",)
     base = Logistic()
     power = -1
 

@@ -17,7 +17,6 @@ class Lognormal(LogLocationScale):
         Parameter("meanlog"),
         Parameter("sdlog", LOG, limits=(-30, np.inf), spread_power=1),
     )
-    sets = ("continuous",)
     base = Normal()
     least_squares = True
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from jackfit.core.families.base import Family, Fixed, Parameter, Start, Statistics, Trend
 from jackfit.core.numerics import jet
-from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.calculus import log_add
 from jackfit.core.numerics.jet import Jet
 
@@ -18,11 +18,19 @@ WEIGHT = Parameter("weight")
 class Mixture(Family):
     """A mixture's parameters are those of each component in turn, and then the log odds."""
 
-    def __init__(self, base: Family, count: int):
-        self.base, self.count = base, count
+    def __init__(self, base: Family, layout: Indices):
+        """Take (components, a component's coordinates): where each of those is in the mixture."""
+        self.base, self.layout, count = base, layout, len(layout)
+        self.count, self.size = count, int(layout.max()) + 1  # the coordinates before the log odds
         self.name, self.support, self.shifts = base.name, base.support, base.shifts
         of_components = [replace(p, component=k) for k in range(count) for p in base.parameters]
         self.parameters = (*of_components, *[WEIGHT] * (count - 1))
+
+    def joined(self, components: Array) -> Array:
+        """Return the coordinates of (..., components, coordinates). A shared one is their mean."""
+        places = np.eye(self.size)[self.layout.ravel()]
+        flat = components.reshape(*components.shape[:-2], -1)
+        return flat if self.size == self.layout.size else flat @ (places / places.sum(axis=0))
 
     def log_weights(self, odds: Sequence[Jet]) -> list[Jet]:
         """Return the log of each component's weight, given the log odds against the last."""

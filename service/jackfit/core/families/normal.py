@@ -12,7 +12,6 @@ from jackfit.core.numerics.special import LOG_2PI
 
 class Normal(LocationScale):
     name = "normal"
-    sets = ("continuous",)
     least_squares = True
 
     def standard(self, z: Array, *shape: Array) -> Jet:

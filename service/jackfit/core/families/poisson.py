@@ -26,7 +26,6 @@ class Counts(Family):
     """These families are counts without an upper end, whose first parameter is the mean."""
 
     support = COUNTS
-    sets = ("counts",)
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         positive = np.maximum(y, 1)

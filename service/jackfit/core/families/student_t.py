@@ -60,7 +60,6 @@ class StudentT(LocationScale):
             at_upper_bound="is as low as so few rows allow; below it the t can close in on a few",
         ),
     )
-    sets = ("continuous",)
     special_cases = (SpecialCase("normal", "df", 0.0),)
     trial_shapes = (0.1, 0.4, 0.95)
     heavy_tailed = True

@@ -14,7 +14,6 @@ from jackfit.core.numerics.arrays import Array
 class Weibull(LogLocationScale):
     name = "weibull"
     parameters = (LOG_SCALE, POWER)
-    sets = ("continuous",)
     base = Gumbel()
     sign = power = -1
 

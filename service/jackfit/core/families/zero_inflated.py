@@ -16,12 +16,12 @@ from jackfit.core.numerics.links import IDENTITY, LOGIT
 _START_GUARD = 1e-9  # keeps a start finite when every count is 0
 
 
-_ZERO = Parameter(
+ZERO = Parameter(
     "zero", LOGIT, IDENTITY, (0, np.inf), reach=0.3, at_bound="is 0: there is no inflation"
 )
 
 
-def _inflated(base: Jet, zero: Jet, holds_zero: Array) -> Jet:
+def inflated(base: Jet, zero: Jet, holds_zero: Array) -> Jet:
     """Return an event's log-probability, from the base's. `holds_zero` is 1 if 0 is in it."""
     share = np.maximum(zero.value, 0)
     counted = np.log1p(-share) + base.value
@@ -36,6 +36,13 @@ def _inflated(base: Jet, zero: Jet, holds_zero: Array) -> Jet:
     return chain(value, (base, zero), (from_base, d_zero), second)
 
 
+def level_of_the_rest(values: Array, y: Array) -> Array:
+    """Give each zero of y the mean value of the other rows, as it says little about the mean."""
+    positive = y > 0
+    total, count = (each.sum(-1, keepdims=True) for each in (values * positive, positive))
+    return np.where(positive, values, total / (count + _START_GUARD))
+
+
 class _ZeroInflated(Counts):
     """These families add zeros to `base`, with the last parameter as their probability."""
 
@@ -43,11 +50,11 @@ class _ZeroInflated(Counts):
     mixes = False
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
-        return _inflated(self.base.log_density(y, at[:-1]), at[-1], y[1] - y[0])
+        return inflated(self.base.log_density(y, at[:-1]), at[-1], y[1] - y[0])
 
     def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
         base = self.base.tail(y, at[:-1], upper)
-        return base + jet.log1p(-at[-1]) if upper else _inflated(base, at[-1], np.ones_like(y))
+        return base + jet.log1p(-at[-1]) if upper else inflated(base, at[-1], np.ones_like(y))
 
     def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
         return self.tail(y, [Jet(value) for value in at], upper).value
@@ -56,12 +63,7 @@ class _ZeroInflated(Counts):
         return np.exp(at[0]) * (1 - at[-1])
 
     def pseudo_response(self, y: Array, fixed: Fixed) -> Array:
-        # A zero says little about the mean, so it takes the level of the rest.
-        logs, positive = np.log(y + 0.5), y > 0
-        level = (logs * positive).sum(-1, keepdims=True) / (
-            positive.sum(-1, keepdims=True) + _START_GUARD
-        )
-        return np.where(positive, logs, level)
+        return level_of_the_rest(np.log(y + 0.5), y)
 
     def starts(self, trend: Trend) -> list[Start]:
         shift, *rest = self.base.starts(trend)[0]
@@ -79,7 +81,7 @@ class ZeroInflatedPoisson(_ZeroInflated):
     name = "zero_inflated_poisson"
     special_cases = (SpecialCase("poisson", "zero", 0.0),)
     base = Poisson()
-    parameters = (*base.parameters, _ZERO)
+    parameters = (*base.parameters, ZERO)
 
 
 class ZeroInflatedNegativeBinomial(_ZeroInflated):
@@ -89,4 +91,4 @@ class ZeroInflatedNegativeBinomial(_ZeroInflated):
         SpecialCase("zero_inflated_poisson", "size", 0.0),
     )
     base = NegativeBinomial()
-    parameters = (*base.parameters, _ZERO)
+    parameters = (*base.parameters, ZERO)

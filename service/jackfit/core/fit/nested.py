@@ -5,7 +5,6 @@ import numpy as np
 from jackfit.core.families.mixture import Mixture
 from jackfit.core.fit.nonregular import beside_edges
 from jackfit.core.fit.result import Maxima
-from jackfit.core.model.curve import Curve
 from jackfit.core.model.independent import Model
 from jackfit.core.model.partitions import refinements
 from jackfit.core.model.starts import coordinates, highest, mixture_residuals, of_shares
@@ -23,16 +22,12 @@ def embedded(model: Model, inner: Model, nested: Maxima) -> Array:
     """Return (samples, p): the coordinates at which `model` is the nested fit, or NaN."""
     theta = beside_edges(inner, inner.whole, nested, _NEARLY_AT_THE_EDGE)
     if _count(inner) < _count(model):
-        theta = _duplicated(model, theta)
+        theta = _duplicated(model, inner, theta)
     else:
         theta = inner.constraints.inside(theta, _INSIDE_BOUNDS)
         at = inner.family.reported(inner.parameters(theta, inner.rows, derivatives=False))
         values = [parameter.value for parameter in at]
-        curves = {
-            ours.index: theta[:, inner.spans[theirs.index].start :][:, : len(ours.names)]
-            for ours, theirs in zip(model.sources, inner.sources, strict=True)
-            if isinstance(ours, Curve) and isinstance(theirs, Curve)
-        }
+        curves = inner.curve_values(theta, inner.rows)
         theta = coordinates(model, model.rows, None, values, curves, farthest=40)
     return np.where(nested.found[:, None], theta, np.nan)
 
@@ -41,13 +36,14 @@ def _count(model: Model) -> int:
     return model.family.count if isinstance(model.family, Mixture) else 1
 
 
-def _duplicated(model: Model, fewer: Array) -> Array:
+def _duplicated(model: Model, inner: Model, fewer: Array) -> Array:
     """Share the last component's weight equally between it and a copy."""
-    assert model.component is not None
-    size, count = model.component.size, _count(model) - 1
-    components, odds = fewer[:, : count * size], fewer[:, count * size :]
-    even = np.zeros((len(fewer), 1))
-    return np.hstack([components, components[:, -size:], odds + np.log(2), even])
+    assert isinstance(model.family, Mixture)
+    layout = (
+        inner.family.layout if isinstance(inner.family, Mixture) else np.arange(inner.size)[None]
+    )
+    components, odds = fewer[:, np.vstack([layout, layout[-1]])], fewer[:, layout.max() + 1 :]
+    return np.hstack([model.family.joined(components), odds + np.log(2), np.zeros((len(fewer), 1))])
 
 
 def around(model: Model, inner: Model, theta: Array) -> Array:

@@ -68,8 +68,8 @@ def try_edges(model: Likelihood, best: Maxima) -> None:
     for k, edge in enumerate(model.edges):
         if edge is model.family or not isinstance(edge, NonRegular):
             wanted = ~found
-        elif model.is_exact and not model.is_plain:
-            # An exact regression's edge is costly, and its shape tells how far below that lies.
+        elif model.is_exact and not (model.is_plain and edge.has_closed_form):
+            # An edge with no closed form is costly, and the shape tells how far below that lies.
             wanted = ~found | (model.data.n * edge.distance(shape) < _OUT_OF_REACH)
         else:
             wanted = np.ones(model.samples, dtype=bool)
@@ -117,7 +117,7 @@ def beside_edges(
             on_it, rows = theta[index], model.rows.of_samples(problems.sample[index])
             at = [parameter.value for parameter in model.parameters(on_it, rows, False)]
             working = model.family.beside(at, limit.shape - np.copysign(gap, limit.shape))
-            curves = {0: on_it[:, : model.curve_size]}
+            curves = model.curve_values(on_it, rows)
             theta[index] = coordinates(model, rows, None, working, curves, len(on_it))
     return theta
 

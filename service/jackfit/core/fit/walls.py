@@ -26,6 +26,7 @@ def applies(model: Model) -> bool:
     leading = model.sources[0]
     return (
         isinstance(model.family, Exponential | PowerLaw)
+        and model.family.has_closed_form
         and isinstance(leading, Linked)
         and leading.link is leading.working
         and model.predictors[0].has_intercept

@@ -84,7 +84,7 @@ class Distribution:
     def log_share(self, y: Array, upper: bool) -> Array:
         """log P(Y > y) or log P(Y <= y) within the window, for y on the family's own scale."""
         support, (low, high) = self.family.support, self.window or _OPEN
-        below = y < support.lower if support.discrete else y <= support.lower
+        below = y < support.lower if support.holds_lower else y <= support.lower
         y = np.where(below, -np.inf, np.where(y >= support.upper, np.inf, y))
         mass = (
             self._mass(np.maximum(y, low), high) if upper else self._mass(low, np.minimum(y, high))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.families.base import Family
 from jackfit.core.families.mixture import WEIGHT, Mixture
+from jackfit.core.families.ordinal import Ordinal
 from jackfit.core.fit.nonregular import by_regime, on_edge
 from jackfit.core.inference.fitted import Fitted
 from jackfit.core.model.curve import Curve
@@ -66,6 +67,11 @@ def estimates(fitted: Fitted) -> list[list[Estimate]]:
         ):
             values = (each.item() for each in own)
             found[0].append(Estimate(label.parameter.name, label.term, None, *values))
+    if isinstance(family := model.family, Ordinal):
+        pairs = (f"{low}|{high}" for low, high in pairwise(family.labels))
+        for k, term in zip(_thresholds(model), pairs, strict=True):
+            found[0][k] = found[0][k]._replace(name="threshold", term=term)
+        return [[found[0][k] for k in in_reported_order(fitted)]]
     if not isinstance(model.family, Mixture) or model.component is None:
         return found
     found[0] += [
@@ -73,30 +79,56 @@ def estimates(fitted: Fitted) -> list[list[Estimate]]:
         for k, numbers in enumerate(report.weights(model.family))
     ]
     shown = [found[0][k] for k in in_reported_order(fitted)]
-    numbers = {k: number for number, k in enumerate(dict.fromkeys(e.component for e in shown), 1)}
-    return [[estimate._replace(component=numbers[estimate.component]) for estimate in shown]]
+    components = dict.fromkeys(e.component for e in shown if e.component is not None)
+    numbers: dict[int | None, int] = {k: number for number, k in enumerate(components, 1)}
+    return [[estimate._replace(component=numbers.get(estimate.component)) for estimate in shown]]
 
 
 def in_reported_order(fitted: Fitted) -> Indices:
     """Return the order in which parameters are reported: a mixture's, component by component."""
     model = fitted.model
-    if not isinstance(model.family, Mixture) or model.component is None:
+    if isinstance(model.family, Ordinal):
+        return np.array(list(dict.fromkeys([*_thresholds(model), *range(model.size)])))
+    if not isinstance(family := model.family, Mixture):
         return np.arange(model.size)
-    count, size = model.family.count, model.component.size
-    components = np.argsort(fitted.fit.best.theta[0, np.arange(count) * size])
+    is_own = np.ptp(family.layout, axis=0) > 0
+    own = np.column_stack([family.layout[:, is_own], family.size + np.arange(family.count)])
     return np.concatenate(
-        [[*range(k * size, (k + 1) * size), count * size + k] for k in components]
+        [*own[np.argsort(fitted.fit.best.theta[0, own[:, 0]])], family.layout[0, ~is_own]]
     )
+
+
+def _thresholds(model: Model) -> list[int]:
+    """Return the coordinates of an ordinal model's thresholds, the intercept first."""
+    return [0, *range(model.spans[0].stop, model.predictors[-1].span.stop)]
+
+
+def _to_thresholds(model: Model) -> Array:
+    """Return the map that negates the intercept, and takes it from the other thresholds."""
+    mapping, intercept, jacobian = (
+        model.predictors[0].to_original,
+        np.zeros(model.size),
+        np.eye(model.size),
+    )
+    assert mapping is not None
+    intercept[model.spans[0]] = mapping[0, 0]
+    jacobian[_thresholds(model)[1:]] -= intercept
+    jacobian[0] -= 2 * intercept / intercept[0]
+    return jacobian
 
 
 def is_reparameterised(family: Family) -> bool:
     """Say whether the family or one of its limits is estimated in terms other than its own."""
     families = (family, *family.edges)
-    return any(type(each).reported is not Family.reported for each in families)
+    own = (type(each).reported is not Family.reported for each in families)
+    return isinstance(family, Ordinal) or any(own)
 
 
 def reported(model: Model, theta: Array) -> tuple[Array, Array]:
     """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
+    if isinstance(model.family, Ordinal):
+        jacobian = _to_thresholds(model)
+        return jacobian @ theta, jacobian
     places = {
         k: model.spans[p.index].start for k, p in enumerate(model.sources) if isinstance(p, Linked)
     }

@@ -31,7 +31,8 @@ class Goodness:
 def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
     """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
     rows, found = model.rows, Distribution.of(model, theta, model.rows)
-    lower, upper = rows.y - model.family.support.discrete, rows.y
+    support = model.family.support
+    lower, upper = rows.y - (support.discrete | support.atom & (rows.y == support.lower)), rows.y
     if rows.intervals:
         exact = np.isnan(rows.intervals.lower)
         lower = np.where(exact, lower, rows.intervals.lower)

@@ -150,7 +150,7 @@ def _point_table(point: Estimated, quantities: Quantities) -> tuple[Array, tuple
     free = np.zeros(table.shape, dtype=bool)
     if len(point.flat):
         unit = np.full((len(table), 1), point.extent)
-        unit[question.of_kind("exceedances")] = 1
+        unit[question.of_kind("exceedances")] = unit[question.of_kind("probabilities")] = 1
         free = (np.abs(quantities.table(point.theta + point.flat) - table) > _UNMOVED * unit).any(0)
     unlike = _unlike_the_data(quantities)
     free |= np.append(unlike, [unlike[list(c[:2])].any() for c in question.contrasts]).astype(bool)

@@ -28,6 +28,7 @@ _FUNCTIONS: dict[str, Callable[[Distribution, Array], Array]] = {
     "quantiles": Distribution.smooth_quantile,
     "forecast_limits": Distribution.quantile,
     "exceedances": Distribution.exceedance,
+    "probabilities": Distribution.density,
     "hazards": Distribution.hazard,
     "restricted_means": Distribution.restricted_mean,
     "tail_means": Distribution.tail_mean,
@@ -37,7 +38,7 @@ _FUNCTIONS: dict[str, Callable[[Distribution, Array], Array]] = {
 class Quantity(NamedTuple):
     kind: str  # a key of _FUNCTIONS, or "solutions"
     argument: float = 0  # a probability, a time, a threshold, or the mean to solve for
-    column: str = ""  # to solve for
+    label: str = ""  # the column to solve for, or the level whose probability it is
 
 
 class Contrast(NamedTuple):
@@ -56,6 +57,7 @@ class NewData:
     window: Bounds | None  # of truncation, if the answer is to be conditional on it
     quantities: list[Quantity]  # the mean comes first
     contrasts: list[Contrast] = field(default_factory=list)
+    in_words: bool = False  # the response's codes have no mean
     random: str | None = None  # what to do with random effects: marginal, zero or group
 
     @property
@@ -131,11 +133,11 @@ class Quantities:
                 values = (column.codes if isinstance(column, Factor) else column)[0][picked]
                 frame[name] = Factor(values, getattr(column, "levels", ())) if is_factor else values
             window = window and window.map(lambda end: end[0][picked])
-        start = frame[quantity.column]
+        start = frame[quantity.label]
         assert not isinstance(start, Factor)
 
         def miss(x: Array) -> Array:
-            rows = self.model.design(frame | {quantity.column: x}, start.shape[1], window)
+            rows = self.model.design(frame | {quantity.label: x}, start.shape[1], window)
             distribution = Distribution.of(self.model, theta, rows)
             # On this scale the mean is usually close to linear in the column.
             scale = Scale(*distribution.range)
@@ -167,7 +169,12 @@ class Quantities:
         """Return the range of each cell, within which its interval must stay."""
         low, high = np.full(self.question.shape, -np.inf), np.full(self.question.shape, np.inf)
         response, count = Distribution.of(self.model, theta, self.rows).range, self.question.count
-        ranges = {"exceedances": (0, 1), "hazards": (0, np.inf), "solutions": (-np.inf, np.inf)}
+        ranges = {
+            "exceedances": (0, 1),
+            "probabilities": (0, 1),
+            "hazards": (0, np.inf),
+            "solutions": (-np.inf, np.inf),
+        }
         for k, quantity in enumerate(self.question.quantities):
             low[k, :count], high[k, :count] = ranges.get(quantity.kind, response)
             if quantity.kind == "quantiles" and self.model.family.support.discrete:

@@ -43,6 +43,7 @@ def flat_parameters(model: Likelihood, theta: Array) -> Mask:
     if (
         not isinstance(model, Model)
         or model.component
+        or not model.curve_size
         or not isinstance(curve := model.sources[0], Curve)
     ):
         return np.zeros((len(theta), 0), dtype=bool)

@@ -2,36 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from jackfit.core.families.base import Family, Fixed, NonRegular
+from jackfit.core.families.categorical import Categorical
 from jackfit.core.families.custom import Custom
 from jackfit.core.families.limits import PowerLaw
-from jackfit.core.families.mixture import WEIGHT, Mixture
+from jackfit.core.families.ordinal import Ordinal
 from jackfit.core.model import censoring
+from jackfit.core.model.adapted import adapted, learn
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.constraints import constraints_of
+from jackfit.core.model.curve import Curve
 from jackfit.core.model.data import Observations
 from jackfit.core.model.dependent.build import dependent
 from jackfit.core.model.independent import Model
+from jackfit.core.model.mixtures import mixed
 from jackfit.core.model.parts import Parts
-from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source, fixed_values
+from jackfit.core.model.predictors import Linked, fixed_values
 from jackfit.core.model.refusals import Uneven, seen_response
 from jackfit.core.model.rows import Rows
-from jackfit.core.model.specification import Specification
+from jackfit.core.model.specification import Lesson
 from jackfit.core.numerics.arrays import Indices
 from jackfit.core.numerics.links import IDENTITY
 from jackfit.errors import Unfittable
-
-AnySpecification = TypeVar("AnySpecification", bound=Specification)
 
 
 def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, Model]]:
     """Yield models that between them cover every sample that the candidate can be fitted to."""
     try:
-        if candidate.is_dependent and len(data.y) > 1:  # such a model holds one sample
+        if (candidate.is_dependent or candidate.family.learns) and len(data.y) > 1:  # one at a time
             raise Uneven(np.arange(len(data.y)) < len(data.y) // 2)
         yield np.arange(len(data.y)), build(candidate, data)
     except Unfittable:
@@ -44,6 +45,9 @@ def models(candidate: Candidate, data: Observations) -> Iterator[tuple[Indices, 
 
 def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate] = ()) -> Model:
     """Return the model. With `siblings`, the one sample is repeated with each one's formula."""
+    asked, lesson = candidate, Lesson()
+    if candidate.family.learns:
+        candidate = adapted(candidate, lesson := learn(candidate, data))
     if (threshold := censoring.least_visible(data, candidate.transform)) is not None:
         candidate = replace(candidate, family=candidate.family.above(threshold))
     family, parts = candidate.family, Parts(data, siblings)
@@ -54,6 +58,8 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     seen = seen_response(candidate, data, fixed)
 
     leading, origin = parts.sources[0], np.zeros((len(seen.y), 1))
+    if isinstance(leading, Curve) and leading.links and leading.kinked(rows).any():
+        raise Unfittable("A curve whose parameters move a kink takes no vary. Use by instead.")
     if isinstance(leading, Linked) and parts.predictors[0].has_intercept:
         if family.shifts and leading.link is IDENTITY:
             spaced = seen.y[:, :: max(seen.y.shape[1] // 64, 1)]
@@ -82,6 +88,8 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     constraints = constraints_of(
         predictors, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
     )
+    if isinstance(family, Ordinal):  # a deletion can empty a level, whose thresholds then meet
+        constraints = constraints.rising(predictors[0].span.stop)
     model = Model(
         family,
         tuple(parts.sources),
@@ -95,11 +103,12 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
         data,
         seen.jacobian,
         edges,
+        lesson=lesson,
     )
     if candidate.components > 1:
-        model = _mixed(model, candidate.components, candidate.min_scale_ratio)
+        model = mixed(model, candidate.components, candidate.min_scale_ratio, candidate.shared)
     _check_rows(model)
-    model = replace(model, nested=tuple(_nested(candidate.independent, model, siblings)))
+    model = replace(model, nested=tuple(_nested(asked.independent, model, siblings)))
     if candidate.is_dependent:
         _check_rows(model := dependent(candidate, model))
     return model
@@ -117,6 +126,7 @@ def _nested(candidate: Candidate, model: Model, siblings: Sequence[Candidate]) -
     for predictor in (model.component or model).predictors:
         name = predictor.parameter.name
         varies = predictor.terms is not None and not predictor.leading
+        varies &= not isinstance(model.family, Categorical)  # whose formula is every level's
         if varies and predictor.has_intercept and not candidate.formulas[name].offsets:
             formulas = {key: value for key, value in candidate.formulas.items() if key != name}
             yield build(replace(candidate, formulas=formulas), model.data, siblings)
@@ -142,42 +152,3 @@ def _edges(
     # Only a probability, of a count or of an interval, stays finite at the end of the range.
     finite = family.support.discrete or inexact
     return family, (family,) if strays and finite and not isinstance(family, Custom) else ()
-
-
-def mixed_specification(one: AnySpecification, count: int) -> AnySpecification:
-    """Return copies of one component side by side, followed by the log odds of their weights."""
-    size, each = one.size, len(one.predictors)
-    sources: list[Source] = []
-    predictors = []
-    for k in range(count):
-        sources += [
-            p if isinstance(p, Known) else replace(p, index=p.index + k * each) for p in one.sources
-        ]
-        for predictor in one.predictors:
-            span = slice(predictor.span.start + k * size, predictor.span.stop + k * size)
-            parameter = replace(predictor.parameter, component=k)
-            predictors.append(replace(predictor, parameter=parameter, span=span))
-    for k in range(count - 1):
-        sources.append(Linked(len(predictors), IDENTITY, IDENTITY))
-        predictors.append(LinearPredictor(WEIGHT, slice(count * size + k, count * size + k + 1)))
-    family = Mixture(one.family, count)
-    return replace(one, family=family, sources=tuple(sources), predictors=tuple(predictors))
-
-
-def _mixed(one: Model, count: int, ratio: float) -> Model:
-    constants = (None,) * (count - 1)
-    rows = replace(
-        one.rows,
-        designs=one.rows.designs * count + constants,
-        offsets=one.rows.offsets * count + constants,
-    )
-    spreads = {
-        c.span.start: c.parameter.spread_power for c in one.predictors if c.parameter.spread_power
-    }
-    return replace(
-        mixed_specification(one, count),
-        rows=rows,
-        constraints=one.constraints.mixed(count, spreads, ratio),
-        edges=(),
-        component=one,
-    )

@@ -19,6 +19,7 @@ class CurveSpec:
     expression: Node
     parameters: tuple[Parameter, ...]
     columns: tuple[str, ...]
+    named: tuple[str, Node] | None = None  # a named curve, and its argument
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Candidate:
     curve: CurveSpec | None = None  # in place of the first parameter
     components: int = 1
     min_scale_ratio: float = 0.1
+    shared: tuple[str, ...] = ()  # by a mixture's components
     arma: tuple[int, int] | None = None  # the orders of its errors
 
     @property
@@ -62,13 +64,14 @@ class Candidate:
         if (
             special
             or self.is_dependent
+            or family.learns
             or family.heavy_tailed
             or not (formula.terms and formula.intercept)
         ):
             return None
         varying = tuple(item for item in self.formulas.items() if item[1] is not formula)
         rest = formula.offsets, varying, tuple(self.fixed.items())
-        return family.name, self.link, self.transform, *rest
+        return family.name, *family.details, self.link, self.transform, *rest
 
     def own_rows(self, data: Observations) -> tuple[Observations, Indices | slice]:
         """Return the data as they would be with no other candidate, and where each unit went.
@@ -103,7 +106,8 @@ class Candidate:
             if p.name not in self.fixed and p.default is None and not self.is_column(p)
         )
         if self.curve:
-            each += len(self.curve.parameters) - 1
+            own = (self.formulas.get(p.name, Formula()) for p in self.curve.parameters)
+            each += sum(map(data.designer.width, own)) - 1
         effects = (data.designer.width(term.formula) for term in self.formula.random)
         each += sum(count * (count + 1) // 2 for count in effects) + sum(self.arma or ())
         return self.components * (each + 1) - 1

@@ -101,6 +101,7 @@ def response(data: Observations, transform: str | None, support: Support) -> Res
         np.minimum(upper, support.upper),
     )
     impossible = ~exact & ((low > high) if support.discrete else (low >= high))
+    impossible &= ~(support.atom & (upper == support.lower))
     within = np.where(np.isinf(high), low, np.where(np.isinf(low), high, (low + high) / 2))
     if support.discrete:
         within = np.where(np.isinf(upper), low, np.floor(within))

@@ -5,7 +5,7 @@ The constraints are normals @ theta >= levels. The points theta are (problems, p
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import permutations, product
 from math import isfinite
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from jackfit.core.model.predictors import LinearPredictor
 from jackfit.core.numerics.arrays import Array, Indices, Mask
+from jackfit.core.numerics.links import IDENTITY
 
 # These change answers.
 TOUCHING = 1e-12  # a point with no more slack than this is on its constraint
@@ -109,32 +110,47 @@ class Constraints:
             np.concatenate([self.in_units, np.full(more, in_units)]),
         )
 
-    def mixed(self, count: int, spreads: Mapping[int, float], ratio: float) -> "Constraints":
-        """Return the constraints of a mixture of `count` components.
+    def mixed(self, layout: Indices, spreads: Mapping[int, float], ratio: float) -> "Constraints":
+        """Return the constraints of a mixture, whose components' coordinates are at `layout`.
 
         `spreads` has the power of each coordinate that the spread goes as. No component's spread
         may be below `ratio` times another's.
         """
-        size, odds = self.normals.shape[1], count - 1
-        normals = list(np.pad(np.kron(np.eye(count), self.normals), ((0, 0), (0, odds))))
-        levels, axes = list(np.tile(self.levels, count)), np.eye(count * size + odds)
-        for (k, power), (first, second) in product(spreads.items(), permutations(range(count), 2)):
-            normals.append(power * (axes[first * size + k] - axes[second * size + k]))
-            levels.append(np.log(ratio))
+        odds, sources = len(layout) - 1, np.unique(layout, return_index=True)[1] % layout.shape[1]
+        axes = np.eye(len(sources) + odds)
+        found = {
+            (*normal, level): None
+            for places in layout
+            for normal, level in zip(self.normals @ axes[places], self.levels, strict=True)
+        }
+        for (k, power), (first, second) in product(spreads.items(), permutations(layout, 2)):
+            if first[k] != second[k]:
+                found[*power * (axes[first[k]] - axes[second[k]]), np.log(ratio)] = None
+        rows = np.array(list(found)).reshape(len(found), len(axes) + 1)
 
         def widened(of_component: Array, value: float) -> Array:
-            return np.hstack(
-                [np.tile(of_component, count), np.full((len(of_component), odds), value)]
-            )
+            return np.pad(of_component[:, sources], ((0, 0), (0, odds)), constant_values=value)
 
         return Constraints(
-            np.array(normals).reshape(len(levels), len(axes)),
-            np.array(levels),
-            np.ones(len(levels)),
+            rows[:, :-1].copy(),
+            rows[:, -1].copy(),
+            np.ones(len(rows)),
             widened(self.lower, -np.inf),
             widened(self.upper, np.inf),
             widened(self.reach, 1.0),
-            np.r_[np.tile(self.in_units, count), np.zeros(odds, dtype=bool)],
+            np.pad(self.in_units[sources], (0, odds)),
+        )
+
+    def rising(self, first: int) -> "Constraints":
+        """Return these, with the coordinates from `first` on in rising order from 0."""
+        size = self.normals.shape[1]
+        gaps = (np.eye(size) - np.eye(size, k=-1) * (np.arange(size) >= first))[first:]
+        return replace(
+            self,
+            normals=np.vstack([self.normals, gaps]),
+            levels=np.pad(self.levels, (0, len(gaps))),
+            approach=np.pad(self.approach, (0, len(gaps)), constant_values=1),
+            _faces={},
         )
 
 
@@ -169,11 +185,14 @@ def constraints_of(
     normals, levels, approach = [], [], []
     for predictor in predictors:
         parameter, k = predictor.parameter, predictor.span.start
-        on_callers_scale = parameter.start is not None and predictor.terms is None
-        scaleless = on_callers_scale or np.isinf(parameter.reach)
+        is_unlinked = predictor.terms is None or parameter.link is IDENTITY
+        on_callers_scale = parameter.start is not None and is_unlinked
+        scaleless = on_callers_scale or (np.isinf(parameter.reach) and is_unlinked)
         in_units[predictor.span] = scaleless or (predictor.leading and not unitless)
         reach[:, predictor.span] = (
-            parameter.reach if on_callers_scale or parameter.start is None else _LINKED_REACH
+            parameter.reach
+            if scaleless or (np.isfinite(parameter.reach) and parameter.start is None)
+            else _LINKED_REACH
         )
         if predictor.leading and not unitless and not on_callers_scale:
             reach[:, predictor.span] = np.inf

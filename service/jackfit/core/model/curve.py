@@ -23,7 +23,7 @@ from jackfit.core.numerics.links import Link
 
 @dataclass(frozen=True)
 class Curve:
-    """Each of its k parameters is a constant linear predictor. Theta is (problems, k)."""
+    """Each of its k parameters is a linear predictor. Theta is (problems, k), for constants."""
 
     index: int  # of the first of those predictors
     expression: Node
@@ -31,10 +31,16 @@ class Curve:
     levels: Mapping[str, tuple[str, ...] | None]  # of each column that it reads, if words
     working: Link
     anchors: Mapping[int, Rows] = field(default_factory=dict)  # one row for each such amplitude
+    links: Mapping[int, Link] = field(default_factory=dict)  # of the parameters with predictors
+    trials: Array | None = None  # (options, k): a named curve's starts
 
     def __call__(self, predictors: Sequence[Jet], rows: Rows) -> Jet:
-        coordinates = predictors[self.index : self.index + len(self.names)]
-        return self.working.lifted(self._value(self.parameters(coordinates), rows))
+        return self.working.lifted(self._value(self.parameters(self.own(predictors)), rows))
+
+    def own(self, predictors: Sequence[Jet]) -> list[Jet]:
+        """Return its coordinates, from all of a model's linear predictors."""
+        own = enumerate(predictors[self.index : self.index + len(self.names)])
+        return [self.links[k].inverse(each) if k in self.links else each for k, each in own]
 
     def columns(self, designer: Designer) -> dict[str, Array]:
         """Return what must travel with the rows."""

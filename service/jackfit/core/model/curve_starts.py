@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_STEPS = 300
 _SETTLED = 1e-9  # the share of the sum of squares that a step must gain
 _BEST_STARTS = 3
+_BEST_TRIALS = 5  # of a named curve's, from which least squares is begun
 _SWITCH_POINTS = 24
 
 
@@ -35,17 +36,22 @@ def curve_starts(model: "Model", rows: Rows, pseudo: Array, weights: Array | Non
     given = np.array([[p.parameter.start for p in model.predictors[: len(curve.names)]]])
     given = curve.coordinates(given)[0]
     options = np.vstack([variations(given), _across_the_switch(curve, rows, given)])
-    each = np.arange(count).repeat(len(options))
-
-    def repeated(values: Array) -> Array:
-        return values if len(values) == 1 else values[each]
-
     root = np.ones((1, rows.count)) if weights is None else np.sqrt(weights)
     size = len(curve.names)
     bounds = np.array([p.parameter.bounds for p in model.predictors[:size]]).T
-    fitter = _LeastSquares(curve, rows.of_samples(each), repeated(target), repeated(root), bounds)
-    theta, loss = fitter.minimised(np.tile(options, (count, 1)))
-    theta, loss = theta.reshape(count, -1, size), loss.reshape(count, -1)
+
+    def tried(theta: Array, steps: int) -> tuple[Array, Array]:
+        each = np.arange(count).repeat(theta.shape[1])
+        values = (a if len(a) == 1 else a[each] for a in (target, root))
+        fitter = _LeastSquares(curve, rows.of_samples(each), next(values), next(values), bounds)
+        theta, loss = fitter.minimised(theta.reshape(-1, size), steps)
+        return theta.reshape(count, -1, size), loss.reshape(count, -1)
+
+    begun = np.tile(options if curve.trials is None else curve.trials, (count, 1, 1))
+    if curve.trials is not None:
+        begun, loss = tried(begun, 0)
+        begun = np.take_along_axis(begun, np.argsort(loss)[:, :_BEST_TRIALS, None], axis=1)
+    theta, loss = tried(begun, _MOST_STEPS)
     # Starts that reach one minimum count once, and the caller's own is preferred among them.
     same = np.abs(loss[:, :, None] - loss[:, None]) <= 1e-6 * loss[:, None]
     loss = np.where(np.tril(same, -1).any(axis=2), np.inf, loss)
@@ -56,6 +62,8 @@ def curve_starts(model: "Model", rows: Rows, pseudo: Array, weights: Array | Non
     plain = options[:1] if model.family.least_squares and model.is_exact else variations(given)
     first = np.where(np.isnan(best[:, :1]), given, best[:, :1])
     plain = np.broadcast_to(plain, (count, *plain.shape))
+    if curve.trials is not None:
+        plain = begun[:, : 0 if model.family.least_squares and model.is_exact else None]
     return np.concatenate([first, best[:, 1:], plain], axis=1).swapaxes(0, 1)
 
 
@@ -100,14 +108,14 @@ class _LeastSquares:
         theta = np.clip(theta, *self.bounds)
         return theta, *self._linearised(theta, live)
 
-    def minimised(self, theta: Array) -> tuple[Array, Array]:
+    def minimised(self, theta: Array, steps: int) -> tuple[Array, Array]:
         """Return where each problem ends, and its sum of squares."""
         live = np.ones(len(theta), dtype=bool)
         linear = self.curve.linear(self.rows)
         theta, residuals, jacobian = self._projected(theta, live, linear)
         loss, damping = np.square(residuals).sum(axis=1), np.full(len(theta), 1e-3)
         live = np.isfinite(loss)
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             if not live.any():
                 break
             index = np.flatnonzero(live)

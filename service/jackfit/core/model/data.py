@@ -23,6 +23,7 @@ class Observations:
     censoring: Bounds | None = None  # equal where a value is exact
     truncation: Bounds | None = None
     resolution: float | None = None
+    categories: tuple[str, ...] = ()  # the words that the response's codes stand for
     ordered: bool = False  # the rows are a series in its order, or one series for each group
     sequence: Indices | None = None  # the first rows in the caller's order, to check independence
 

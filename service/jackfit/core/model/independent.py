@@ -113,7 +113,8 @@ class Model(Specification, Likelihood):
     @property
     def has_closed_edges(self) -> bool:
         """Say whether any edge that it has is maximised in closed form."""
-        return not self.edges or (self.is_plain and self.is_exact)
+        closed = all(getattr(edge, "has_closed_form", False) for edge in self.edges)
+        return not self.edges or (closed and self.is_plain and self.is_exact)
 
     @property
     def has_kinks(self) -> bool:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from jackfit.core.families.base import Parameter
+from jackfit.core.formula.expressions import evaluate
 from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.frame import Factor
 from jackfit.core.model.candidate import Candidate, CurveSpec, allowed
 from jackfit.core.model.curve import Curve
 from jackfit.core.model.data import Observations
+from jackfit.core.model.named_curves import NAMED_CURVES
 from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source
 from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
 from jackfit.core.numerics.arrays import Array
@@ -40,7 +42,7 @@ class Parts:
         elif value is not None:
             self._add_source(self._fixed(parameter, value))
         elif first and candidate.curve:
-            self._add_source(self._curve(parameter, candidate.curve))
+            self._add_source(self._curve(parameter, candidate.curve, candidate))
         elif first and self.siblings:
             self._side_by_side(parameter, candidate.link or parameter.link)
         elif formula.is_constant:
@@ -74,15 +76,37 @@ class Parts:
         refuse(self.data, ~allowed(parameter, column), reason, column)
         return Known(parameter, value)
 
-    def _curve(self, parameter: Parameter, spec: CurveSpec) -> Curve:
+    def _curve(self, parameter: Parameter, spec: CurveSpec, candidate: Candidate) -> Curve:
         names = tuple(each.name for each in spec.parameters)
         levels = {name: getattr(self.data.frame[name], "levels", None) for name in spec.columns}
         curve = Curve(len(self.predictors), spec.expression, names, levels, parameter.working)
-        for each in spec.parameters:
-            self._append(LinearPredictor(each, self._span(1)))
-        return curve
+        links, taken = {}, {each.name for each in candidate.family.parameters}
+        for k, each in enumerate(spec.parameters):
+            formula = candidate.formulas.get(each.name, Formula())
+            if each.name in taken or formula.is_constant:
+                self._append(LinearPredictor(each, self._span(1)))
+            elif self._add_predictor(each, formula, first=False):
+                links[k] = each.link
+            else:
+                raise Unfittable(f"The formula of {each.name} needs an intercept or a term.")
+        return replace(curve, links=links, trials=self._trials(spec, candidate))
+
+    def _trials(self, spec: CurveSpec, candidate: Candidate) -> Array | None:
+        """Return a named curve's starts, from the first sample."""
+        if spec.named is None:
+            return None
+        x = evaluate(spec.named[1], self.data.frame).value
+        refuse(self.data, ~np.isfinite(x), "The curve's argument is not finite")
+        return NAMED_CURVES[spec.named[0]].options(x[0], self.data.y[0])
 
     def _linear(self, parameter: Parameter, formula: Formula, link: Link, first: bool) -> None:
+        if self._add_predictor(parameter, formula, first):
+            self.sources.append(Linked(len(self.predictors) - 1, link, parameter.working))
+        else:  # as in y ~ 0 + offset(x)
+            self._add_source(Known(parameter, formula, link))
+
+    def _add_predictor(self, parameter: Parameter, formula: Formula, first: bool) -> bool:
+        """Add a formula's linear predictor, and say whether it has any coefficient."""
         design = self.data.designer.design(formula)
         if not np.isfinite(design.columns).all():
             for name, column in zip(design.names, design.columns, strict=True):
@@ -98,13 +122,11 @@ class Parts:
         columns, to_original = basis.columns, basis.to_original
         if aliased:
             columns, to_original = columns[kept], to_original[:, kept][:, :, kept]
-        if not terms:  # as in y ~ 0 + offset(x)
-            self._add_source(Known(parameter, formula, link))
-            return
+        if not terms:
+            return False
         turned = None if formula.intercept else constant_first(columns, to_original)
         columns, to_original = turned or (columns, to_original)
         has_intercept = formula.intercept or turned is not None
-        self.sources.append(Linked(len(self.predictors), link, parameter.working))
         predictor = LinearPredictor(
             parameter,
             self._span(len(terms)),
@@ -119,6 +141,7 @@ class Parts:
             dropped = self.data.designer.design(formula).columns[~kept, 0]
             predictor = replace(predictor, dependence=dropped @ columns[:, 0].T / columns.shape[2])
         self._append(predictor, columns, design.offset)
+        return True
 
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:
         """Add each sibling's design as a sample of its own, padded with zeros to the widest."""

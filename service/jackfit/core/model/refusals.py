@@ -55,7 +55,8 @@ def seen_response(
             y=np.where(seen.intervals.lower < fixed[-1], np.minimum(seen.y, fixed[-1]), seen.y),
         )
     outside = family.support.excludes(seen.y) if fixed is None else family.excludes(seen.y, fixed)
-    reason = f"The {family.name} family needs {family.support.description}"
+    needs = family.needs(fixed) if fixed else family.support.description
+    reason = f"The {family.name} family needs {needs}"
     if candidate.transform:
         reason += f", after the {candidate.transform}"
     if isinstance(family, Successes) and outside.any() and ((data.y >= 0) & (data.y <= 1)).all():

@@ -6,6 +6,7 @@ the fit, and the map back to the caller's coordinates. Its size does not grow wi
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,13 @@ from jackfit.core.numerics.jet import Jet
 from jackfit.core.numerics.products import linear
 
 
+class Lesson(NamedTuple):
+    """This is what a family learnt from the rows of the fit, as model/adapted.py describes."""
+
+    numbers: tuple[float, ...] = ()
+    labels: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Specification:
     family: Family
@@ -31,6 +39,7 @@ class Specification:
     transform: str | None  # of the response
     resolution: float | None
     learnt: Learnt
+    lesson: Lesson = field(default=Lesson(), kw_only=True)
     dependence: Dependence | None = field(default=None, kw_only=True)
 
     @cached_property
@@ -40,8 +49,9 @@ class Specification:
 
     @property
     def curve_size(self) -> int:
-        """Return the number of a curve's own coordinates, which come first."""
-        return len(self.sources[0].names) if isinstance(self.sources[0], Curve) else 0
+        """Return the number of a curve's own coordinates, which come first, if none varies."""
+        curve = self.sources[0]
+        return len(curve.names) if isinstance(curve, Curve) and not curve.links else 0
 
     def without_rows(self) -> "Specification":
         return Specification(
@@ -81,6 +91,16 @@ class Specification:
 
         Theta is (problems, p), or (samples, p, rows) to give each row its own.
         """
+        predictors = self._linear_predictors(theta, rows, derivatives)
+        return [source(predictors, rows) for source in self.sources]
+
+    def curve_values(self, theta: Array, rows: Rows) -> list[list[Array]]:
+        """Return the coordinates of each curve, as a value for each row where they vary."""
+        predictors = self._linear_predictors(theta, rows, derivatives=False)
+        curves = (source for source in self.sources if isinstance(source, Curve))
+        return [[each.value for each in curve.own(predictors)] for curve in curves]
+
+    def _linear_predictors(self, theta: Array, rows: Rows, derivatives: bool) -> list[Jet]:
         predictors = []
         for k, predictor in enumerate(self.predictors):
             design, offset, coefficients = (
@@ -97,7 +117,7 @@ class Specification:
             if offset is not None:
                 value = value + offset
             predictors.append(Jet.variable(value, k) if derivatives else Jet(value))
-        return [source(predictors, rows) for source in self.sources]
+        return predictors
 
     def unanchored(self, theta: Array) -> tuple[Array, Array]:
         """Return (points, p) in a curve's own parameters, and the first point's Jacobian."""

@@ -1,6 +1,6 @@
 """Where to climb from: rough trends of the first parameter, completed by the family."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -82,6 +82,7 @@ def of_shares(model: "Model", problems: Problems, shares: Array) -> Array:
     Shares are (problems, starts, components, rows), and the result is (problems, starts, p).
     """
     assert model.component is not None
+    assert isinstance(model.family, Mixture)
     one = replace(model.component, rows=model.rows)
     parts = Problems(
         problems.sample.repeat(shares.shape[1] * shares.shape[2]),
@@ -89,13 +90,16 @@ def of_shares(model: "Model", problems: Problems, shares: Array) -> Array:
     )
     theta = starts(one, parts, most=1)[:, 0].reshape(*shares.shape[:3], one.size)
     for predictor in one.predictors:
-        if power := predictor.parameter.spread_power:  # well inside the least ratio of spreads
+        shared = np.ptp(model.family.layout[:, predictor.span.start]) == 0
+        if (
+            power := predictor.parameter.spread_power
+        ) and not shared:  # well inside the least ratio
             spread = power * theta[..., predictor.span]
             least = spread.max(axis=2, keepdims=True) + 0.8 * model.constraints.levels[-1]
             theta[..., predictor.span] = np.maximum(spread, least) / power
     log_shares = np.log(shares.sum(axis=3))
     odds = log_shares[..., :-1] - log_shares[..., -1:]
-    return np.concatenate([theta.reshape(*shares.shape[:2], -1), odds], axis=2)
+    return np.concatenate([model.family.joined(theta), odds], axis=2)
 
 
 def _mirrored(trend: Trend) -> Trend:
@@ -125,26 +129,27 @@ def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
 
 def _trends(
     model: "Model", rows: Rows, pseudo: Array, weights: Array | None
-) -> Iterator[tuple[Array, dict[int, Array]]]:
+) -> Iterator[tuple[Array, list[list[Array]]]]:
     """Yield rough fits of the first parameter, each with the coordinates of any curve."""
     leading, flat = model.sources[0], np.zeros((1, 1))
     if isinstance(leading, Known):
-        yield leading((), rows).value, {}
+        yield leading((), rows).value, []
     elif isinstance(leading, Curve):
         for theta in curve_starts(model, rows, pseudo, weights):
-            yield leading([Jet(values[:, None]) for values in theta.T], rows).value, {0: theta}
+            own = list(theta.T[..., None])
+            yield replace(leading, links={})(list(map(Jet, own)), rows).value, [own]
     elif (design := rows.designs[0]) is None or model.predictors[0].parameter.start is not None:
-        yield flat, {}
+        yield flat, []
     else:
         on_working_scale = leading.link is leading.working
         offset = rows.offsets[0] if on_working_scale and rows.offsets[0] is not None else flat
         fitted = linear(design, least_squares(design, pseudo - offset, weights))
-        yield fitted + offset, {}
+        yield fitted + offset, []
         if not on_working_scale:  # under another link that trend may be out of range
-            yield flat, {}
+            yield flat, []
         if model.family.heavy_tailed and len(design):
             for robust in _robust(design, pseudo - offset, fitted, weights, model.fixed(rows)[1]):
-                yield offset + robust, {}
+                yield offset + robust, []
 
 
 @lru_cache(maxsize=2)
@@ -189,20 +194,22 @@ def coordinates(
     rows: Rows,
     weights: Array | None,
     working: Sequence[Array | float],
-    curves: Mapping[int, Array],
+    curves: Sequence[Sequence[Array]],
     count: int | None = None,
     farthest: float = 3,
 ) -> Array:
     """Return (problems, p): the coordinates that come nearest to giving these working values.
 
-    `curves` holds each curve's own coordinates, by its index. A value that a link puts at infinity,
+    `curves` holds each curve's own coordinates, in order. A value that a link puts at infinity,
     as it does a bound, is put at `farthest`.
     """
-    theta = np.empty((count or model.samples, model.size))
+    theta, each_curve = np.empty((count or model.samples, model.size)), iter(curves)
     for source, value in zip(model.sources, working, strict=True):
         if isinstance(source, Curve):
-            first = model.spans[source.index].start
-            theta[:, first : first + len(source.names)] = curves[source.index]
+            for k, own in enumerate(next(each_curve)):
+                if (design := rows.designs[source.index + k]) is not None:
+                    own = least_squares(design, source.links[k].forward(own), weights)
+                theta[:, model.spans[source.index + k]] = own
         elif isinstance(source, Linked):
             design, offset = rows.designs[source.index], rows.offsets[source.index]
             target = np.atleast_2d(value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -53,7 +54,11 @@ class Link:
 
 def _named(name: str) -> Link:
     """Return the link of this name, so that an unpickled link is the same object."""
-    return {link.name: link for link in (*LINKS.values(), ANGLE, LOG1P_INVERSE, SQUARE)}[name]
+    if name.startswith("square "):
+        return squared_in(float(name.removeprefix("square ")))
+    return {link.name: link for link in (*LINKS.values(), ANGLE, LOG1P_INVERSE, LOGIT_ABOVE_ONE)}[
+        name
+    ]
 
 
 def _cloglog_odds(x: Jet) -> Jet:
@@ -105,4 +110,15 @@ LINKS = {link.name: link for link in (IDENTITY, LOG, LOGIT, PROBIT, CLOGLOG, INV
 # Working scales only, which bring an infinite shape to a finite point.
 ANGLE = Link("angle", _atan, _tan)
 LOG1P_INVERSE = Link("log1p inverse", lambda x: jet.log1p(x**-1.0), lambda x: jet.expm1(x) ** -1.0)
-SQUARE = Link("square", lambda x: x * x, lambda x: x**0.5)  # brings a variance of 0 to a slope
+
+
+@lru_cache(maxsize=64)
+def squared_in(unit: float) -> Link:
+    """Return the scale of a variance in some unit, on which an sd of 0 has a slope."""
+    return Link(f"square {unit!r}", lambda x: (x / unit) * (x / unit), lambda x: x**0.5 * unit)
+
+
+SQUARE = squared_in(1.0)
+LOGIT_ABOVE_ONE = Link(
+    "logit above 1", lambda x: LOGIT.lifted(x - 1.0), lambda x: LOGIT.inverse(x) + 1.0, 1, 2
+)

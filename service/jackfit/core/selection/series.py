@@ -57,7 +57,10 @@ def _can_share(candidate: Candidate, wanted: Options) -> bool:
     family = candidate.family
     searched = candidate.curve or candidate.components > 1 or isinstance(family, Custom)
     searched = (
-        searched or candidate.is_dependent or (family.heavy_tailed and any(candidate.columns()))
+        searched
+        or candidate.is_dependent
+        or family.learns
+        or (family.heavy_tailed and any(candidate.columns()))
     )
     resampled = wanted.goodness or any(CRITERIA[name].correction for name in wanted.criteria)
     learns = any(formula.learns for formula in candidate.formulas.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jackfit.core.families.base import Family
+from jackfit.core.families.cure import Cured
 from jackfit.core.formula.expressions import evaluate
 from jackfit.core.formula.frame import Column, Factor, Frame, length, subset
 from jackfit.core.formula.syntax import Node
@@ -60,7 +61,7 @@ class DrawnColumn:
             values = self.family.draw(rng, at, shape)
         if self.per > 1:
             values = values[:, :: self.per].repeat(self.per, axis=1)
-        if not np.isfinite(values).all():
+        if not (np.isfinite(values) | (values > 0) & isinstance(self.family, Cured)).all():
             detail = f"These parameters of {self.family.name} do not give finite values."
             raise InvalidInput(detail, f"{self.place}/parameters")
         if not (support := self.family.support).closed:  # a draw can round onto an open end

@@ -44,6 +44,8 @@ def dependent(candidate: Candidate, alone: Model) -> Dependent:
 def _with_effects(terms: tuple[RandomTerm, ...], alone: Model) -> Dependent:
     if not isinstance(leading := alone.sources[0], Linked):
         raise Unfittable("Random effects need a formula with an intercept or a term.")
+    if not alone.family.regular:
+        raise Unfittable(f"With random effects the lower end of {alone.family.name} must be fixed.")
     data, unit = alone.data, _unit(alone, leading)
     codes = {term.group: data.designer.combined(term.group) for term in terms}
     factors = sorted(codes, key=lambda factor: codes[factor].max())

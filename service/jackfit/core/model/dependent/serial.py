@@ -100,7 +100,7 @@ class Serial(Dependent):
         k, steps, (count, each, size) = self.spans[0].stop, self._steps, offsets.shape
         own = (theta[:, None, k + 1 :] + offsets).reshape(-1, size)
         reached = (
-            np.pad(own, ((0, 0), (k + 1, 0))) if np.abs(offsets).max() > _DIFFERENCE else theta
+            np.pad(own, ((0, 0), (k + 1, 0))) if np.abs(offsets).max() > 3 * _DIFFERENCE else theta
         )
         filters = Filter.of(
             self.dependence, own, self._memory(reached).max(), steps.before.max() + 1
@@ -169,7 +169,7 @@ class Serial(Dependent):
     def single_terms(
         self, theta: Array, samples: Indices, units: Indices, derivatives: bool
     ) -> tuple[Array, Array]:
-        if not (theta == theta[:1]).all():
+        if not len(theta) or not (theta == theta[:1]).all():
             return super().single_terms(theta, samples, units, derivatives)
         terms = self.unit_terms(theta[:1], samples[:1], derivatives)
         return terms.value[0, units], terms.gradient[0, units] if derivatives else 0 * theta

@@ -1,0 +1,31 @@
+"""The candidates that suit a response, for a request that names none."""
+
+import numpy as np
+
+from jackfit.operations.records import Record
+from jackfit.schemas.candidates import Model
+
+_LARGEST_COUNT = 10_000
+_MANY_ZEROS, _FEWEST_ZEROS = 0.05, 3  # a share of the rows, and a number of them
+
+
+def default_models(record: Record) -> list[Model]:
+    if record.has_trials:
+        return ["binomial", "beta_binomial"]
+    if len(record.words) > 2:
+        return ["multinomial", "ordinal"] if record.is_ordered else ["multinomial"]
+    present = ~record.missing
+    y = record.y[present]
+    if record.censoring and (y > 0).all():
+        lower, upper = (np.isinf(end[present]).any() for end in record.censoring)
+        if upper and not lower:
+            return ["lifetimes"]
+    if (y < 0).any():
+        return ["continuous"]
+    if record.resolution in (None, 1) and record.is_whole and (y <= _LARGEST_COUNT).all():
+        return ["binomial"] if (y <= 1).all() and not record.censoring else ["continuous", "counts"]
+    weights = np.ones(len(y)) if record.weights is None else record.weights[present]
+    exact = True if record.censoring is None else np.equal(*record.censoring)[present]
+    if weights[(y == 0) & exact].sum() < max(_MANY_ZEROS * weights.sum(), _FEWEST_ZEROS):
+        return ["continuous"]
+    return ["semicontinuous", "continuous"] if record.resolution else ["semicontinuous"]
