@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 from jackfit.core.families import FAMILIES
+from jackfit.core.families.base import Family
 from tests.core.model.test_censoring import sample
 from tests.support import (
     assert_same_scores,
@@ -47,7 +48,9 @@ def test_delta_standard_errors_and_close_calls():
     assert "not probabilities" in messages(answer)
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if not name.startswith("zero_")])
+@pytest.mark.parametrize(
+    "name", [name for name, family in FAMILIES.items() if type(family).scipy is not Family.scipy]
+)
 def test_the_scipy_arguments_give_the_fit_and_its_predictions(name):
     y, model = sample(name, 60)
     level = float(np.median(y))

@@ -194,7 +194,7 @@ def test_too_few_rows():
         ({"y": [1, [2], 3]}, {}, "/data/y/1", "not a single value"),
         ([1.5, "Inf", 3], {}, "/data/1", "is infinite"),
         ([], {}, "/data", "no rows"),
-        (["a", "b", "c"], {}, "/response", "holds words"),
+        (["a", "a", "a"], {}, "/response", "holds words"),
     ],
 )
 def test_refusals_point_at_their_cause(data, fields, pointer, cause):

@@ -88,6 +88,7 @@ class ManyPlan:
     costs: list[float]
     resampling_seconds: float
     notes: list[Note]
+    name: str | None
 
     @property
     def units(self) -> list[int]:
@@ -142,6 +143,7 @@ class ManyPlan:
         ordered = sorted(pair for result in results for pair in result)
         return {
             "by": self.by,
+            **({"name": self.name} if self.name else {}),
             "results": [orjson.Fragment(text) for _, text in ordered],
             "warnings": [vars(note) for note in self.notes],
         }, {}
@@ -166,11 +168,14 @@ def plan(request: SelectionRequest, source: Table, new: Table | None, limits: Li
                 "predict": request.predict and request.predict.model_copy(update={"data": None})
             }
         )
-        for name in new.names:
-            new_rows[0].column(name)
+        for column in new.names:
+            new_rows[0].column(column)
     table = _Typed(source, [name for name in source.names if name not in by])
-    request = request.model_copy(update={"by": None, "data": None})
-    made = ManyPlan(request, by, table, series, new_rows, limits, [], [], 0, notes)
+    name, request = (
+        request.name,
+        request.model_copy(update={"by": None, "data": None, "name": None}),
+    )
+    made = ManyPlan(request, by, table, series, new_rows, limits, [], [], 0, notes, name)
 
     # The longest series stands for all in the costs, and shows the faults of the request itself.
     lengths = np.diff(series.starts)

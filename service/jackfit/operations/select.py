@@ -45,6 +45,7 @@ class SelectionPlan:
     skipped: list[Answer]
     derived: list[str]  # the columns that are expressions in others
     top: int | None
+    name: str | None
 
     @cached_property
     def chunks(self) -> list[tuple[list[Candidate], int]]:
@@ -101,6 +102,7 @@ class SelectionPlan:
         }
         notes = comparison.notes([failure.candidate.name for failure in failed])
         answer = {
+            **({"name": self.name} if self.name else {}),
             "n": data.n,
             "dropped_rows": self.observed.dropped,
             "response": self.response,
@@ -208,6 +210,7 @@ def plan(
         skipped,
         list(table.derived),
         request.top,
+        request.name,
     )
 
 

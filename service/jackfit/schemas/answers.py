@@ -210,6 +210,7 @@ class RowKinds(Answer):
 
 
 class Selection(Displayed):
+    name: str | None = None
     n: int
     dropped_rows: int
     response: str
@@ -267,6 +268,7 @@ SeriesResult = Annotated[
 
 class Selections(Displayed):
     by: list[str]
+    name: str | None = None
     results: list[SeriesResult]
     """In the order of each series' first row."""
     warnings: list[Notice] = []

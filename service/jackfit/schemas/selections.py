@@ -133,6 +133,8 @@ class SelectionRequest(Scoring):
     """Columns, a list of row objects, or a bare list of numbers (the column `y`)."""
     dataset: Word | None = None
     """An uploaded dataset's id, in place of `data`."""
+    name: Word | None = None
+    """What to call the data, in the report and in the list of jobs."""
     response: Word | None = None
     """The column to model. Optional when there is one column or the formulas name it."""
     models: Models | None = None

@@ -66,7 +66,8 @@ class _Numerical:
     """A distribution from its distribution function and its density, perhaps with a mass at 0."""
 
     def __init__(self, cdf, pdf, zero=0.0):
-        self.cdf, self.pdf, self.zero = np.vectorize(cdf), np.vectorize(pdf), zero
+        self.cdf = np.vectorize(lambda y: 0.0 if y < 0 else 1.0 if y == np.inf else cdf(y))
+        self.pdf, self.zero = np.vectorize(pdf), zero
 
     def logpdf(self, y):
         return np.log(np.where(y == 0, self.zero, self.pdf(np.where(y == 0, 1, y))))

@@ -39,6 +39,8 @@ def awkward(name, kind, n, seed=0):
         y = rng.poisson(np.exp(1 + trend)) if family.support.discrete else np.exp(trend)
     if kind == "outlier" and not bounded:
         y[5] = 20 * y.max()
+    if name in ("ordinal", "multinomial"):
+        y = np.clip(y, 1, 4)
     return {"y": y, "x": x, "level": level}, model
 
 

@@ -15,7 +15,7 @@ from jackfit.core.families.geometric import Geometric
 from jackfit.core.families.gev import GEV
 from jackfit.core.families.gompertz import Gompertz
 from jackfit.core.families.gumbel import Gumbel
-from jackfit.core.families.hurdle import Hurdle
+from jackfit.core.families.hurdle import Hurdle, LongTailedBinomial
 from jackfit.core.families.inverse_gaussian import InverseGaussian
 from jackfit.core.families.laplace import Laplace
 from jackfit.core.families.logistic import Logistic
@@ -70,7 +70,7 @@ _ALL: tuple[Family, ...] = (
     Pareto(),
     RoystonParmar(),
     NegativeBinomial1(),
-    *map(Hurdle, (Poisson(), NegativeBinomial(), Gamma(), Lognormal())),
+    *map(Hurdle, (Poisson(), LongTailedBinomial(), Gamma(), Lognormal())),
     Tweedie(),
     Ordinal(),
     Multinomial(),

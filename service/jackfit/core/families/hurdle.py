@@ -6,20 +6,52 @@ from dataclasses import replace
 import numpy as np
 
 from jackfit.core.families.base import (
+    MEAN,
     ZERO_OR_POSITIVE,
     Family,
     Fixed,
+    SpecialCase,
     Start,
     Statistics,
     Trend,
 )
+from jackfit.core.families.negative_binomial import DISPERSION, NegativeBinomial
 from jackfit.core.families.zero_inflated import ZERO, inflated, level_of_the_rest
 from jackfit.core.numerics import jet
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
+from jackfit.core.numerics.links import LOG1P_INVERSE
+from jackfit.core.numerics.special import scaled_log1p
 from jackfit.core.numerics.summaries import Sample
 
 _ZERO = replace(ZERO, at_bound="is 0: no value is zero")
+# Below this size the density's derivatives are lost in rounding.
+_SIZE = replace(
+    DISPERSION,
+    estimated_as=LOG1P_INVERSE,
+    bounds=(0, float(np.log1p(1e6))),
+    at_upper_bound="is 1e-6, where the positive counts follow the log-series",
+)
+
+
+class LongTailedBinomial(NegativeBinomial):
+    """This negative binomial is estimated in log(1 + 1 / size).
+
+    Without its zeros it tends to the log-series as size and mean fall to 0, along a path that is
+    straight on that scale.
+    """
+
+    parameters = (MEAN, _SIZE)
+    special_cases = (SpecialCase("poisson", "size", 0.0),)
+
+    def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
+        return super().log_density(y, [at[0], jet.expm1(at[1])])
+
+    def log_tail(self, y: Array, at: Sequence[Array], upper: bool) -> Array:
+        return super().log_tail(y, [at[0], np.expm1(at[1])], upper)
+
+    def starts(self, trend: Trend) -> list[Start]:
+        return [(shift, np.log1p(inverse)) for shift, inverse in super().starts(trend)]
 
 
 class Hurdle(Family):
@@ -38,8 +70,9 @@ class Hurdle(Family):
         """Return the log of the base's chance of a positive value."""
         if not self.support.discrete:
             return jet.constant(0)
-        nothing = self.base.statistics(np.zeros((1, 1)), ())
-        return jet.log(-jet.expm1(self.base.log_density(nothing, at[:-1])))
+        mean = jet.exp(at[0])
+        rate = mean if len(at) == 2 else scaled_log1p(jet.expm1(at[1]), mean)
+        return jet.log(-jet.expm1(-rate))
 
     def statistics(self, y: Array, fixed: Fixed) -> Statistics:
         return 1.0 * (y == 0), *self.base.statistics(np.where(y == 0, 1, y), fixed[:-1])

@@ -42,7 +42,10 @@ DISPERSION = Parameter(
 class NegativeBinomial(Counts):
     name = "negative_binomial"
     parameters = (MEAN, DISPERSION)
-    special_cases = (SpecialCase("poisson", "size", 0.0), SpecialCase("geometric", "size", 1.0))
+    special_cases: tuple[SpecialCase, ...] = (
+        SpecialCase("poisson", "size", 0.0),
+        SpecialCase("geometric", "size", 1.0),
+    )
 
     def log_density(self, y: Statistics, at: Sequence[Jet]) -> Jet:
         count, positive, log_positive, peak = y

@@ -33,6 +33,7 @@ from jackfit.core.numerics.special import log1mexp, log_gamma_tail, softplus, tr
 _REACH = 8.5  # of the series from its peak, in standard deviations
 _TERMS_PER_SD = 2.2  # are enough, where the peak is wide
 _MOST_TERMS = 1000
+_MOST_CLAIMS = 1e7  # past which the terms cancel to rounding
 # Nearer to 1 the density is a comb of spikes, and nearer to 2 its series cancels.
 _POWER = Parameter(
     "power",
@@ -55,7 +56,7 @@ def _window(level: Array, shape: Array, wide: bool) -> tuple[Array, Array, Array
     peak = np.exp((level - shape * np.log(shape)) / (1 + shape))
     sd = np.sqrt(peak / (1 + shape))
     reach, stride = _REACH * (np.sqrt(peak) if wide else sd), np.maximum(sd // _TERMS_PER_SD, 1)
-    first = np.maximum(np.floor(peak - reach), 1)
+    first = np.maximum(np.floor(peak - reach), 1) + np.where(peak > _MOST_CLAIMS, np.nan, 0)
     count = (peak + reach + 3 + 12 / (1 + shape * (not wide)) - first) / stride
     return first, stride, np.arange(np.clip(np.nan_to_num(count, posinf=0).max(), 1, _MOST_TERMS))
 

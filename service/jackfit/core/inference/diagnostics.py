@@ -49,7 +49,7 @@ def no_maximum(fitted: Fitted) -> str:
             f"The likelihood rises until the {name} of some rows reaches the end of its range,"
             f" which a {name} with predictors cannot do. Let it be constant instead."
         )
-    if fitted.fit.outdone[0]:
+    if fitted.fit.outdone[0] and np.ptp(model.data.y):
         return (
             "The likelihood has no highest maximum: from a simpler case of this model, or from"
             " another start, it keeps rising past every maximum that it has."

@@ -120,4 +120,5 @@ def _knots(data: Observations, transform: str | None, count: int) -> tuple[float
         knots = [times.interpolated(share).item() for share in np.linspace(0, 1, count)]
         if (np.diff(knots) > 0).all():
             return tuple(knots)
-    raise Unfittable(f"There are too few distinct event times for {count - 2} knot(s).")
+    same = f": every value is {number_label(float(data.y[0, 0]))}" if not np.ptp(data.y) else ""
+    raise Unfittable(f"There are too few distinct event times for {count - 2} knot(s){same}.")
