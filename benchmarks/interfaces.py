@@ -74,11 +74,7 @@ def other_ways(server):
         dataset = client.upload(path)
 
         def through_the_page(dataset=dataset, form=form):
-            location = (
-                server.http.post(f"/ui/datasets/{dataset.id}", data=form)
-                .headers["location"]
-                .partition("?")[0]
-            )
+            location = server.http.post(f"/ui/datasets/{dataset.id}", data=form).headers["location"]
             server.http.get(location.replace("/ui/", "/v1/") + "/events")
             assert "<svg" in server.http.get(location).text
 

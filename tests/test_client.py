@@ -33,9 +33,9 @@ def test_every_kind_of_data_gives_the_same_answer(client, tmp_path):
         client.upload(path),
     ]
     for data in kinds:
-        assert client.select(data, MODELS).model_dump(exclude_unset=True) == select(
-            DATA, MODELS, include="fit"
-        )
+        found = client.select(data, MODELS).model_dump(exclude_unset=True)
+        assert found.pop("name", None) == (path.name if data is path else None)
+        assert found == select(DATA, MODELS, include="fit")
     for values in (DATA["y"], frame["y"], pl.Series("y", DATA["y"]), tuple(DATA["y"])):
         assert client.select(values, "gamma").model_dump(exclude_unset=True) == select(
             DATA["y"], "gamma", include="fit"

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 from datetime import timedelta
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -22,8 +24,10 @@ def _columns(data: Any) -> Any:
 
 
 def as_fields(fields: Mapping[str, Any], data: Any = None) -> dict[str, Any]:
-    """Return a request's fields as plain values, with any levels that its data declare."""
-    request = dict(fields)
+    """Return a request's fields as plain values, with its file's name and declared levels."""
+    request = (
+        {"name": Path(data).name, **fields} if isinstance(data, str | PathLike) else {**fields}
+    )
     if (predict := request.get("predict")) and predict.get("data") is not None:
         request["predict"] = {**predict, "data": as_table(predict["data"])}
     if levels := _declared_levels(data):

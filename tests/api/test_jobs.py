@@ -74,7 +74,7 @@ def test_short_jobs_pass_long_ones_and_lists_are_paged(tmp_path):
 
 
 def test_the_poster_s_table_comes_out(server, http):
-    assert len(http.get("/v1/studies").json()["studies"]) == 4
+    assert len(http.get("/v1/studies").json()["studies"]) == 6
     result = server.result(server.submit({**http.get("/v1/studies/poster").json(), "trials": 2000}))
     shares = [count / 2000 for count in result["results"][0]["counts"]["aic"].values()]
     assert (

@@ -42,7 +42,7 @@ def test_select_and_simulate_with_and_without_a_server(server, file, tmp_path, r
     models = ["gamma", "weibull", {"family": "normal", "formula": "log(y) ~ g"}]
     assert (run.returncode, json.loads(run.stdout)) == (
         0,
-        select(DATA, models, include="influence"),
+        select(DATA, models, include="influence", name="data.csv"),
     )
     assert "<svg" in report.read_text()
     run = jackfit("simulate", "poster", "--trials", 20_000, "--json", *where)

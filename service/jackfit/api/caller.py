@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, TypeVarTuple
 
 from anyio.to_thread import run_sync as in_thread
 from fastapi import Depends, Request
@@ -15,13 +15,14 @@ from jackfit.report.documents import Form
 from jackfit.schemas.datasets import Dataset, ReadOptions
 from jackfit.schemas.jobs import Job, Kind, Operation
 from jackfit.store.database import new_id
-from jackfit.store.datasets import DatasetStore
+from jackfit.store.datasets import DatasetStore, Original
 from jackfit.store.jobs import JobStore, Submission
 from jackfit.workers import tasks
 from jackfit.workers.dispatch import time_limit
 from jackfit.workers.parcels import Parcel, Spool, digest_of
 
 Outcome = TypeVar("Outcome")
+Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -49,22 +50,23 @@ class Caller:
             )
             return await self._rendered(result, form, spool)
 
-    async def submit(self, kind: Kind, body: Parcel, spool: Spool, key: str | None = None) -> Job:
+    async def submit(
+        self, kind: Kind, body: Parcel, spool: Spool, key: str | None = None, choices: bytes = b""
+    ) -> Job:
         service, job_id = self.service, new_id()
         digest = await in_thread(digest_of, body) if key else ""  # only a key compares it
         if key and (earlier := await in_thread(self.jobs.repeated, key, kind, digest)):
             return earlier  # even if its dataset has since been deleted
         with time_limit(service.limits):
-            total, dataset_id = await self._with_dataset(
+            (total, name), dataset_id = await self._with_dataset(
                 tasks.Order(kind, body, service.limits, spare_seed(job_id)),
                 spool,
                 lambda order: service.lanes.run(
                     lambda pool: pool.run(tasks.check, order), body, order.dataset
                 ),
             )
-        job = await in_thread(
-            self.jobs.create, Submission(job_id, kind, body, digest, total, key, dataset_id)
-        )
+        new = Submission(job_id, kind, body, digest, total, key, dataset_id, name, choices)
+        job = await in_thread(self.jobs.create, new)
         service.runner.wake()
         return job
 
@@ -74,14 +76,28 @@ class Caller:
             return await self._rendered(result, form, spool)
 
     async def upload(
-        self, body: Parcel, media_type: str, options: ReadOptions, name: str | None, spool: Spool
+        self,
+        body: Parcel,
+        media_type: str,
+        options: ReadOptions,
+        name: str | None,
+        spool: Spool,
+        original: Original | None = None,
     ) -> Dataset:
         limits, table = self.service.limits, spool.new_file()
-        with time_limit(limits):
-            contents, own_name = await self.service.lanes.run(
-                lambda pool: pool.run(tasks.convert, body, media_type, options, limits, table), body
+        contents, own_name = await self.in_worker(
+            tasks.convert, body, media_type, options, limits, table
+        )
+        return await in_thread(self.datasets.create, contents, name or own_name, table, original)
+
+    async def in_worker(
+        self, task: Callable[[Parcel, *Arguments], Outcome], parcel: Parcel, *arguments: *Arguments
+    ) -> Outcome:
+        """Run one task on a parcel, whose size decides its lane."""
+        with time_limit(self.service.limits):
+            return await self.service.lanes.run(
+                lambda pool: pool.run(task, parcel, *arguments), parcel
             )
-        return await in_thread(self.datasets.create, contents, name or own_name, table)
 
     async def _rendered(self, result: tasks.Result, form: Form, spool: Spool) -> bytes:
         if form == "json":

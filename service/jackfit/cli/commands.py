@@ -110,6 +110,8 @@ def _models(texts: list[str]) -> list[Any]:
 
 def _select(arguments: Namespace) -> int:
     request = _fields(arguments, "criteria", "response", "formula", "select_by")
+    if arguments.file != "-":
+        request.setdefault("name", Path(arguments.file).name)
     if arguments.model:
         request["models"] = _models(arguments.model)
     if arguments.save:

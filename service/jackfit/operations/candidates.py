@@ -1,6 +1,6 @@
 """From the candidates and criteria of a request to the core's, refusing what cannot work."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -14,6 +14,7 @@ from jackfit.core.selection.criteria import CRITERIA
 from jackfit.errors import InvalidInput, located, quoted, unknown
 from jackfit.limits import Limits
 from jackfit.operations.combinations import mixture_fault
+from jackfit.operations.defaults import DEFAULT
 from jackfit.operations.options import variants
 from jackfit.operations.reader import Reader
 from jackfit.operations.reading import Reading
@@ -47,18 +48,15 @@ def criteria_of(
 
 
 def entries_of(
-    reader: Reader, models: Sequence[schemas.Model], response: str, reserved: Collection[str]
+    reader: Reader,
+    models: Sequence[schemas.Model],
+    response: str,
+    reserved: Collection[str],
+    suitable: Sequence[str] = (),
 ) -> list[Entry]:
+    """Return every candidate that the models stand for. `suitable` is what `default` means."""
     entries = []
-    for k, model in enumerate(models):
-        place = f"/models/{k}"
-        spec = schemas.Candidate(family=model) if isinstance(model, str) else model
-        key = spec.family.lower()
-        if key not in (known := [*FAMILIES, *SETS, "custom"]):
-            where = place if isinstance(model, str) else f"{place}/family"
-            raise InvalidInput(unknown("family", spec.family, known), where)
-        if key in SETS and spec.name:
-            raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
+    for place, key, spec in _named(models, suitable):
         unlabelled = spec.model_dump_json(include={"start", "parameters", "support"})
         families = members(key) if key in SETS else [(FAMILIES.get(key), None)]
         for (family, transform), own in product(families, variants(spec)):
@@ -76,6 +74,23 @@ def entries_of(
                 reader.limits.check("max_candidates", len(entries), "or more candidates", "/models")
     _check_known_scales(entries)
     return _distinct(entries)
+
+
+def _named(
+    models: Sequence[schemas.Model], suitable: Sequence[str]
+) -> Iterator[tuple[str, str, schemas.Candidate]]:
+    """Yield each model's place, the name of its family or set, and its fields."""
+    known = [*FAMILIES, *SETS, "custom", *([DEFAULT] if suitable else [])]
+    for k, model in enumerate(models):
+        place = f"/models/{k}"
+        spec = schemas.Candidate(family=model) if isinstance(model, str) else model
+        if (key := spec.family.lower()) not in known:
+            where = place if isinstance(model, str) else f"{place}/family"
+            raise InvalidInput(unknown("family", spec.family, known), where)
+        if key in (*SETS, DEFAULT) and spec.name:
+            raise InvalidInput("A set has several members, so it takes no name.", f"{place}/name")
+        for name in suitable if key == DEFAULT else [key]:
+            yield place, name, spec
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:

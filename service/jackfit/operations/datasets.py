@@ -30,7 +30,7 @@ def convert(
     """Returns what the file holds, and its name if it came in a form."""
     name = None
     if media_type.lower().startswith("multipart/"):
-        body, name, fields = _from_form(body, media_type)
+        body, name, fields = from_form(body, media_type)
         options = validated(ReadOptions, options.model_dump() | fields)
     table = FileTable(body, options, limits)
     write_arrow(table.columns, table.notes, target)
@@ -84,7 +84,8 @@ def _cell(column: TypedColumn, row: int) -> float | str | None:
     return None if np.isnan(column.numbers[row]) else float(column.numbers[row])
 
 
-def _from_form(body: bytes, media_type: str) -> tuple[bytes, str | None, dict[str, str]]:
+def from_form(body: bytes, media_type: str) -> tuple[bytes, str | None, dict[str, str]]:
+    """Return the file in a multipart body, its name, and the other fields."""
     fields: list[Field] = []
     files: list[File] = []
     try:

@@ -1,15 +1,16 @@
-"""The candidates that suit a response, for a request that names none."""
+"""The families that suit a response, for a request that names none."""
 
 import numpy as np
 
 from jackfit.operations.records import Record
-from jackfit.schemas.candidates import Model
 
+DEFAULT = "default"
 _LARGEST_COUNT = 10_000
 _MANY_ZEROS, _FEWEST_ZEROS = 0.05, 3  # a share of the rows, and a number of them
 
 
-def default_models(record: Record) -> list[Model]:
+def default_families(record: Record) -> list[str]:
+    """Return the families and sets that the set `default` stands for."""
     if record.has_trials:
         return ["binomial", "beta_binomial"]
     if len(record.words) > 2:

@@ -20,7 +20,7 @@ from jackfit.operations import costs
 from jackfit.operations.answers import Answer, failed_model, row_kinds, scored_models
 from jackfit.operations.batches import batches
 from jackfit.operations.candidates import Entry, checked_width, criteria_of, entries_of
-from jackfit.operations.defaults import default_models
+from jackfit.operations.defaults import DEFAULT, default_families
 from jackfit.operations.described import Described
 from jackfit.operations.extras import Extras
 from jackfit.operations.figures import figures
@@ -155,9 +155,11 @@ def plan(
         WithLags.fromkeys(table.names), request.formula, limits
     )
     record = read_record(request, table, reader)
-    models = request.models or default_models(record)
-    if (key := "" if request.models else str(models)) not in memory.entries:
-        memory.entries[key] = entries_of(reader, models, record.name, record.columns)
+    models = request.models or [DEFAULT]
+    named = (model if isinstance(model, str) else model.family for model in models)
+    suitable = default_families(record) if DEFAULT in map(str.lower, named) else []
+    if (key := str(suitable)) not in memory.entries:
+        memory.entries[key] = entries_of(reader, models, record.name, record.columns, suitable)
     observed = observe(table, record, memory.entries[key])
     data = observed.data
     select_by = request.select_by or ("gjic" if data.groups else "bjic")

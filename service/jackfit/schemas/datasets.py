@@ -36,6 +36,23 @@ class ReadOptions(Request):
     """Whether the day or the month comes first in a date such as 01/02/2024."""
 
 
+class Source(Answer):
+    """This describes a file that came to the page, and the options that it was read with."""
+
+    name: str | None
+    sheets: list[str] = []
+    options: ReadOptions = ReadOptions()
+
+
+class Offer(Answer):
+    """This is what the page's form can offer for a dataset."""
+
+    values: dict[str, list[tuple[float | str, int]]]
+    """For each column with few values, those and their numbers of rows."""
+    response: str | None
+    """The only column that could well be the response, if there is just one."""
+
+
 class ColumnInfo(Answer):
     name: str
     type: ColumnType

@@ -22,6 +22,8 @@ class Progress(Answer):
 class Job(Answer):
     id: str
     kind: Kind
+    name: str | None = None
+    """That of its request, or else of its dataset."""
     status: Status
     progress: Progress
     created_at: datetime

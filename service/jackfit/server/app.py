@@ -27,6 +27,7 @@ from jackfit.server.guard import Guard
 from jackfit.server.telemetry import Telemetry
 from jackfit.settings import Settings
 from jackfit.web import pages
+from jackfit.web.rendering import error_page
 
 _EXPECTED = (JackfitError, HTTPException, RequestValidationError)
 _UNPARSED = (
@@ -77,7 +78,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
 async def _explain(request: Request, error: Exception) -> Response:
     path = request.scope["path"].removeprefix(request.scope["root_path"])
     if path == "/" or path.startswith("/ui/"):
-        response = pages.error_page(request, problems.document_of(error))
+        response = error_page(request, problems.document_of(error))
     else:
         response = problems.problem_response(error)
     if not isinstance(error, _EXPECTED):  # its answer passes outside the middleware

@@ -11,17 +11,20 @@ from jackfit.schemas.jobs import UNFINISHED, Job, Jobs, Kind, Progress, Status
 from jackfit.schemas.problems import Problem
 from jackfit.store import blobs, datasets, quota
 from jackfit.store.database import Database
-from jackfit.store.tables import jobs
+from jackfit.store.tables import jobs, parts
 from jackfit.workers.parcels import Parcel, Spool, size
 from jackfit.workers.tasks import Result
 
-REQUEST, CHUNKS = "request", "chunk:"
+REQUEST, CHUNKS, NAME, CHOICES = "request", "chunk:", "name", "choices"
+_NAME = sa.select(parts.c.content).where(parts.c.holder == jobs.c.id, parts.c.name == NAME)
+_JOBS = sa.select(jobs, _NAME.scalar_subquery().label("name"))
 
 
 def _job(row: sa.Row[Any]) -> Job:
     return Job(
         id=row.id,
         kind=row.kind,
+        name=row.name and row.name.decode(),
         status=row.status,
         progress=Progress(done=row.done, total=row.total),
         created_at=row.created_at,
@@ -46,6 +49,8 @@ class Submission:
     total: int
     idempotency_key: str | None
     dataset_id: str | None
+    name: str | None = None
+    choices: bytes = b""  # what was chosen in the form of the page, to fill it in again
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class JobStore:
     owner: str
 
     def _row(self, connection: sa.Connection, job_id: str) -> sa.Row[Any]:
-        query = jobs.select().where(jobs.c.id == job_id, jobs.c.owner == self.owner)
+        query = _JOBS.where(jobs.c.id == job_id, jobs.c.owner == self.owner)
         if not job_id.isalnum() or (row := connection.execute(query).first()) is None:
             raise NotFound("There is no such job.")
         return row
@@ -63,7 +68,7 @@ class JobStore:
     def _keyed(
         self, connection: sa.Connection, key: str | None, kind: Kind, digest: str
     ) -> Job | None:
-        query = jobs.select().where(jobs.c.owner == self.owner, jobs.c.idempotency_key == key)
+        query = _JOBS.where(jobs.c.owner == self.owner, jobs.c.idempotency_key == key)
         if not key or (row := connection.execute(query).first()) is None:
             return None
         if (row.kind, row.digest) != (kind, digest):
@@ -79,8 +84,10 @@ class JobStore:
         with self.database.writing(alone=True) as connection:
             if earlier := self._keyed(connection, new.idempotency_key, new.kind, new.digest):
                 return earlier
+            name = new.name
             if new.dataset_id:
-                datasets.visible(connection, self.owner, new.dataset_id)
+                dataset = datasets.visible(connection, self.owner, new.dataset_id)
+                name = name or dataset.name
             self.database.check_room(size(new.request))
             quota.check(connection, self.owner, size(new.request), self.limits)
             waiting = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
@@ -103,6 +110,8 @@ class JobStore:
                 )
             )
             blobs.write(connection, new.id, REQUEST, new.request)
+            blobs.write(connection, new.id, NAME, (datasets.printable(name) or "").encode())
+            blobs.write(connection, new.id, CHOICES, new.choices)
             return _job(self._row(connection, new.id))
 
     def get(self, job_id: str) -> Job:
@@ -110,7 +119,7 @@ class JobStore:
             return _job(self._row(connection, job_id))
 
     def page(self, limit: int, after: str | None, status: Status | None) -> Jobs:
-        query = jobs.select().where(jobs.c.owner == self.owner)
+        query = _JOBS.where(jobs.c.owner == self.owner)
         query = query.where(jobs.c.status == status) if status else query
         rows, following = self.database.page(query, jobs.c.id, limit, after)
         return Jobs(jobs=list(map(_job, rows)), next=following)
@@ -119,6 +128,12 @@ class JobStore:
         with self.database.reading() as connection:
             self._row(connection, job_id)
             return blobs.read(connection, job_id, REQUEST, spool)
+
+    def choices(self, job_id: str) -> bytes:
+        """Return what was chosen on the page, or nothing for a job that was not made there."""
+        with self.database.reading() as connection:
+            self._row(connection, job_id)
+            return b"".join(blobs.pieces(connection, job_id, CHOICES))
 
     def result(self, job_id: str, spool: Spool) -> Result:
         with self.database.reading() as connection:

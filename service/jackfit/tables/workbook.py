@@ -15,6 +15,7 @@ from jackfit.limits import Limits
 from jackfit.schemas.datasets import ReadOptions
 from jackfit.tables.grid import LOOKED_AT, Parsed, read_grid
 
+_UNREADABLE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 _FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>/]*>""")
 _SHARED = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
@@ -27,7 +28,7 @@ def read_workbook(content: bytes, options: ReadOptions, limits: Limits) -> Parse
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         _fill_down(cells, sheet.merged_cell_ranges)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except _UNREADABLE as error:
         raise InvalidInput(f"This is not a readable xlsx workbook: {quoted(error)}.") from None
     if any(isinstance(cell, timedelta) for row in cells[:LOOKED_AT] for cell in row):
         notes.append(Note("durations", "Durations were read as seconds."))
@@ -44,6 +45,19 @@ def _fill_down(cells: list[list[Any]], merged: Iterable[tuple[tuple[int, int], .
             reached[column] = bottom
             for row in cells[top + 1 : bottom + 1]:
                 row[column] = cells[top][column]
+
+
+def sheet_names(content: bytes, limits: Limits) -> list[str]:
+    """Return the visible sheets of a file, which are none unless it is a readable workbook."""
+    try:
+        _check_size(content, limits)
+        return _visible(CalamineWorkbook.from_filelike(io.BytesIO(content)))
+    except (*_UNREADABLE, InvalidInput):
+        return []
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
 
 
 def _check_size(content: bytes, limits: Limits) -> None:
@@ -96,7 +110,7 @@ def _chosen_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[str, list
 
 def _filled_sheets(book: CalamineWorkbook) -> Iterator[tuple[str, bool]]:
     """Each with whether it has numbers in several rows, unlike a cover or a page of notes."""
-    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    visible = _visible(book)
     for name in visible:
         if len(visible) == 1:
             yield name, True

@@ -29,7 +29,7 @@ _ALL = (
         {
             "response": "dist",
             "family": ["normal", "gamma", "lognormal"],
-            "formula": "dist ~ speed + I(speed^2)",
+            "formulas": "dist ~ speed + I(speed^2)",
             "subsets": "on",
         },
     ),

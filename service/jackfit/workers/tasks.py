@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
 from jackfit.errors import InvalidInput
+from jackfit.json_text import parse_json
 from jackfit.limits import AS_A_JOB, Limits
 from jackfit.report.documents import Form, rendered
 from jackfit.schemas.datasets import Contents, ReadOptions
@@ -35,6 +36,9 @@ class Order:
     dataset: Path | None = None
 
     def plan(self) -> "Plan":
+        return self.planned(parse_json(content(self.body)))
+
+    def planned(self, request: object) -> "Plan":
         from jackfit.operations import requests
 
         table = None
@@ -42,7 +46,7 @@ class Order:
             from jackfit.operations.stored import StoredTable
 
             table = StoredTable(self.dataset)
-        return requests.plan(content(self.body), self.limits, self.kind, self.spare_seed, table)
+        return requests.planned(request, self.limits, self.kind, self.spare_seed, table)
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,10 @@ class Result(NamedTuple):
     figures: Parcel
 
 
-def check(order: Order) -> int:
-    """Refuse a job that cannot work. Returns its units of progress."""
-    return sum(order.plan().units)
+def check(order: Order) -> tuple[int, str | None]:
+    """Refuse a job that cannot work. Return its units of progress, and its name."""
+    request: Any = parse_json(content(order.body))
+    return sum(order.planned(request).units), request.get("name")
 
 
 def plan(order: Order, spool: Spool) -> Planned:

@@ -221,7 +221,7 @@ def _between(family: Family, ends: Sequence[Array], at: Sequence[Jet]) -> Jet:
     if family.support.discrete or (family.barrier and not family.regular):
         return by_tails(nothing, everywhere, at)
     lower, upper = np.broadcast_arrays(*ends)
-    half, nodes = (upper - lower) / 2, _NODES.reshape(-1, *[1] * lower.ndim)
+    half, nodes = (upper - lower) / 2, _NODES.reshape(-1, *[1] * below.ndim)
     density = family.log_density(family.statistics(lower + half * (1 + nodes), ()), at)
     integral = log_sum(density + np.log(half * _WEIGHTS.reshape(nodes.shape)))
     tail = np.where(upper_side, np.logaddexp(integral.value, log1mexp(below)), below)

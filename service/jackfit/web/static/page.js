@@ -1,35 +1,71 @@
 // Conveniences only: every page also works without this.
-const file = document.querySelector(".drop input");
-if (file) {
-  for (const name of ["dragenter", "dragleave", "drop"]) {
-    file.addEventListener(name, () => file.parentNode.classList.toggle("over", name === "dragenter"));
-  }
-  file.addEventListener("change", () => {
+
+function sendFileAtOnce(file) {
+  const zone = file.parentNode, status = zone.querySelector("[role=status]"), invitation = status.textContent;
+  const send = () => {
     if (!file.files.length) return;
-    document.getElementById("chosen").textContent = `Reading ${file.files[0].name}…`;
+    status.textContent = `Reading ${file.files[0].name}…`;
     file.form.submit();
-  });
-}
-
-const progress = document.getElementById("progress");
-if (progress) {
-  const events = new EventSource(progress.dataset.events);
-  events.onmessage = (event) => {
-    const job = JSON.parse(event.data);
-    progress.querySelector("progress").value = job.progress.done;
-    progress.querySelector("span").textContent = job.progress.done.toLocaleString("en");
-    if (job.status !== "queued" && job.status !== "running") {
-      events.close();
-      location.reload();
-    }
   };
+  file.addEventListener("change", send);
+  // A file that lands anywhere on the page counts, or the browser would leave the page to show it.
+  addEventListener("dragover", (event) => { event.preventDefault(); zone.classList.add("over"); });
+  addEventListener("dragleave", () => zone.classList.remove("over"));
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    file.files = event.dataTransfer.files;
+    send();
+  });
+  // After Back, the same file must count as a change again.
+  addEventListener("pageshow", () => { file.value = ""; status.textContent = invitation; });
 }
 
-const copy = document.getElementById("copy");
-if (copy && navigator.clipboard) {
-  copy.hidden = false;
-  copy.addEventListener("click", async () => {
+function showWhenItApplies(part) {
+  const control = document.getElementById(part.dataset.when), values = JSON.parse(part.dataset.is);
+  const update = () => { part.hidden = !values.includes(control.value); };
+  control.addEventListener("change", update);
+  addEventListener("pageshow", update);
+  update();
+}
+
+function insertColumns(buttons) {
+  const formulas = document.getElementById("formulas");
+  buttons.hidden = false;
+  buttons.addEventListener("click", ({ target }) => {
+    if (!target.value) return;
+    const { selectionStart: start, selectionEnd: end } = formulas;
+    const followsTerm = /[^\n~+*:/(|,^ -] *$/.test(formulas.value.slice(0, start));
+    formulas.setRangeText((followsTerm ? " + " : "") + target.value, start, end, "end");
+    formulas.focus();
+  });
+  formulas.selectionStart = formulas.value.length;
+}
+
+// Asking again and again outlives a restart, and whatever a proxy answers meanwhile.
+async function watch(card, pause = 100) {
+  const reply = await fetch(card.dataset.job).catch(() => null);
+  const job = reply?.ok && await reply.json().catch(() => null);
+  if ([401, 404].includes(reply?.status) || job?.finished_at) return location.reload();
+  card.querySelector("[role=status]").hidden = Boolean(job);
+  if (job) {
+    card.querySelector("progress").value = job.progress.done;
+    card.querySelector("span").textContent = job.progress.done.toLocaleString("en");
+  }
+  setTimeout(watch, pause, card, Math.min(1.2 * pause, 1000));
+}
+
+function copyCurl(button) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
     await navigator.clipboard.writeText(document.getElementById("curl").textContent);
-    copy.textContent = "Copied";
+    button.textContent = "Copied";
   });
 }
+
+const each = (selector, action) => document.querySelectorAll(selector).forEach((part) => action(part));
+each(".drop input", sendFileAtOnce);
+each("[data-when]", showWhenItApplies);
+each("#insert", insertColumns);
+each("#progress", watch);
+each("#copy", copyCurl);

@@ -119,6 +119,20 @@ def test_a_censored_frailty_matches_plain_integration():
     assert_matches(model, refit_loop(pointwise, [0, 0.4, 0.7, 0.7]))
 
 
+def test_rounded_values_match_plain_integration():
+    data, u = clustered(SIZES["unequal"][:-1], sd=(0.7, 0)), np.linspace(-8, 8, 401)[:, None]
+    data["y"] = np.round(data["y"])
+
+    def pointwise(t):
+        row = stats.logistic(t[0] + t[1] * data["x"] + t[3] * u, np.exp(t[2]))
+        rows = np.log(row.cdf(data["y"] + 0.5) - row.cdf(data["y"] - 0.5) + 1e-300)
+        logs = rows @ np.eye(9)[data["g"]] + stats.norm.logpdf(u)
+        return special.logsumexp(logs, axis=0) + np.log(0.04)
+
+    model = select(data, models="logistic", formula="y ~ x + (1 | g)", resolution=1)["models"][0]
+    assert_matches(model, refit_loop(pointwise, [0, 0.4, -0.5, 0.7]))
+
+
 def test_a_poisson_s_random_slope_matches_plain_integration():
     data, grid = clustered([8] * 20), np.linspace(-7, 7, 281)
     model = fit(data, "poisson", formula="count ~ x + (x | g)")
