@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from jackfit.report.plots import study_plots
+from jackfit.report.drawing import svg
+from jackfit.report.study import rates
 from jackfit.schemas.studies import STUDIES
 from tests.support import simulate
 
@@ -20,11 +21,10 @@ PRINTED = {
 if __name__ == "__main__":
     answers = {name: simulate(**study.request) for name, study in STUDIES.items()}
     for name, answer in answers.items():
-        (svg,) = (
-            plot.svg for plot in study_plots(answer) if plot.title.startswith(("order 1", "C("))
-        )
+        (right,) = (c for c in answer["results"][0]["failed"] if c.startswith(("order 1", "C(")))
+        drawn = svg(rates(answer, right), alone=True)
         (IMAGES / f"{name}.svg").write_text(
-            svg.replace("<svg ", '<svg style="background: white" ', 1)
+            drawn.replace("<svg ", '<svg style="background: white" ', 1)
         )
     print("| n | Criterion | The poster | Fitted scales | Unit scales |\n|---|---|---|---|---|")
     for k, n in enumerate((15, 30, 50)):

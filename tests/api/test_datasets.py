@@ -119,12 +119,13 @@ LIFE = {
             "Fitted densities",
         ),
         ({"censoring": {"event": "seen"}, "models": ["weibull", "gamma"]}, "Fitted survival"),
-        ({"censoring": {"event": "seen", "side": "left"}, "models": "weibull"}, "QQ plot"),
+        ({"censoring": {"event": "seen", "side": "left"}, "models": "weibull"}, "Turnbull"),
         ({"formula": "log(y) ~ ns(x, 2)", "predict": {"quantiles": 0.9}}, "Fitted curves"),
         (
             {"models": {"family": "gamma", "formula": "y ~ x * z", "subsets": True}},
-            "Observed against fitted",
+            "Fitted curves",
         ),
+        ({"models": "gamma", "formula": "y ~ x * z"}, "Observed against fitted"),
         ({"models": "beta"}, "No candidate could be scored"),
     ],
 )

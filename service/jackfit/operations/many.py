@@ -19,6 +19,7 @@ from jackfit.limits import Limits
 from jackfit.operations import select
 from jackfit.operations.answers import Answer
 from jackfit.operations.described import frame_column
+from jackfit.operations.figures.series import of_series
 from jackfit.schemas.problems import problem
 from jackfit.schemas.selections import SelectionRequest
 from jackfit.tables.columns import Table, TypedColumn
@@ -140,13 +141,15 @@ class ManyPlan:
     def merge(
         self, results: Iterable[list[tuple[int, bytes]]], drawn: bool
     ) -> tuple[Answer, Answer]:
-        ordered = sorted(pair for result in results for pair in result)
+        texts = [text for _, text in sorted(pair for result in results for pair in result)]
+        memory, asked = select.Memory(), self.request.predict
+        same_rows = bool(asked and asked.data is not None and not asked.horizon)
         return {
             "by": self.by,
             **({"name": self.name} if self.name else {}),
-            "results": [orjson.Fragment(text) for _, text in ordered],
+            "results": [orjson.Fragment(text) for text in texts],
             "warnings": [vars(note) for note in self.notes],
-        }, {}
+        }, of_series(texts, lambda k: self.one(k, memory), same_rows) if drawn else {}
 
 
 def plan(request: SelectionRequest, source: Table, new: Table | None, limits: Limits) -> ManyPlan:

@@ -13,6 +13,7 @@ from jackfit.errors import Note
 from jackfit.limits import Limits
 from jackfit.operations.answers import Answer, predicted
 from jackfit.operations.averages import doubts
+from jackfit.operations.figures.context import NotingDates, of_kept_fit
 from jackfit.operations.keeping import example_row, restored
 from jackfit.operations.predicting import Columns, question
 from jackfit.operations.reader import Reader
@@ -31,6 +32,7 @@ class PredictionPlan:
     confidence: Confidence | None
     truncated: bool
     notes: list[Note]
+    figures: Answer
     resampling_seconds = 0.0
 
     @property
@@ -69,7 +71,7 @@ class PredictionPlan:
             "predictions": predicted(self.average(each), self.question, self.truncated),
             "models": models,
             "warnings": [vars(note) for note in warnings],
-        }, {}
+        }, self.figures if drawn else {}
 
 
 def plan(request: PredictionRequest, table: Table | None, limits: Limits) -> PredictionPlan:
@@ -91,9 +93,11 @@ def plan(request: PredictionRequest, table: Table | None, limits: Limits) -> Pre
         fit.categories,
         fit.in_words,
     )
-    asked = question(request, request.intervals, columns, table, limits, "")
+    noting = NotingDates(table) if table else None
+    asked = question(request, request.intervals, columns, noting, limits, "")
     for candidate, each in zip(candidates, models, strict=True):
         columns.check(asked, [candidate], each.model.learnt, limits, "/data")
+    families = (candidate.family.name for candidate in candidates)
     return PredictionPlan(
         [kept.name for kept in fit.models],
         [kept.weight for kept in fit.models],
@@ -102,4 +106,5 @@ def plan(request: PredictionRequest, table: Table | None, limits: Limits) -> Pre
         Confidence(request.intervals, len(models) > 1) if request.intervals else None,
         fit.truncation is not None,
         list(table.notes) if table else [],
+        of_kept_fit(request, families, asked, noting.dates if noting else ()),
     )

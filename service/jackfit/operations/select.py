@@ -23,7 +23,8 @@ from jackfit.operations.candidates import Entry, checked_width, criteria_of, ent
 from jackfit.operations.defaults import DEFAULT, default_families
 from jackfit.operations.described import Described
 from jackfit.operations.extras import Extras
-from jackfit.operations.figures import figures
+from jackfit.operations.figures.context import Context, NotingDates
+from jackfit.operations.figures.selection import Figures
 from jackfit.operations.observations import Observed, check_zeros, observe
 from jackfit.operations.predicting import Columns, question
 from jackfit.operations.reader import Reader, WithLags
@@ -46,6 +47,7 @@ class SelectionPlan:
     derived: list[str]  # the columns that are expressions in others
     top: int | None
     name: str | None
+    context: Context  # for the report
 
     @cached_property
     def chunks(self) -> list[tuple[list[Candidate], int]]:
@@ -131,7 +133,11 @@ class SelectionPlan:
             extras.predictions(self.wanted.question)
         if "fit" in self.include:
             extras.fit(entries, self.derived)
-        return answer, figures(comparison) if drawn else {}
+        if not drawn:
+            return answer, {}
+        ranked = [fitted[k] for k in comparison.order] if comparison.selected else []
+        figures = Figures(ranked, self.observed, self.context, self.wanted.question)
+        return answer, figures.every(len(self.entries))
 
 
 @dataclass
@@ -150,7 +156,7 @@ def plan(
     new_rows: Table | None = None,
 ) -> SelectionPlan:
     include, memory = frozenset(request.include), memory or Memory()
-    table = Described(source, request.levels)
+    table = Described(noting := NotingDates(source), request.levels)
     reader = memory.reader = memory.reader or Reader(
         WithLags.fromkeys(table.names), request.formula, limits
     )
@@ -199,6 +205,8 @@ def plan(
         keep="fit" in include,
         averages_parameters=any(entry.is_subset for entry in entries),
     )
+    families = (entry.candidate.family.name for entry in entries)
+    context = Context.of(request, table, record, observed, families, noting.dates)
     if not include & {"influence", "pointwise"}:  # which alone need the caller's own rows
         observed = replace(observed, kept=observed.kept[:0], rows=observed.rows[:0])
     return SelectionPlan(
@@ -213,6 +221,7 @@ def plan(
         list(table.derived),
         request.top,
         request.name,
+        context,
     )
 
 

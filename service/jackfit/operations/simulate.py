@@ -20,6 +20,8 @@ from jackfit.errors import InvalidInput, Note, Unfittable, quoted
 from jackfit.limits import Limits
 from jackfit.operations import costs as estimate
 from jackfit.operations.candidates import checked_width, criteria_of, entries_of
+from jackfit.operations.figures.attempts import attempted
+from jackfit.operations.figures.truth import standings
 from jackfit.operations.grouping import random_factors
 from jackfit.operations.observations import comparable
 from jackfit.operations.reader import Reader
@@ -78,6 +80,7 @@ class SimulationPlan:
         parts: dict[int, list[Tally]] = {n: [] for n in self.sizes}
         for chunk, part in sorted(results, key=lambda result: result[0]):
             parts[self.chunks[chunk].n].append(part)
+        figures = {"standings": lambda: standings(self.truth, self.candidates, max(self.sizes))}
         return Simulation(
             name=self.request.name,
             seed=self.truth.seed,
@@ -85,7 +88,7 @@ class SimulationPlan:
             results=[self._size_result(n, Tally.joined(each, True)) for n, each in parts.items()],
             warnings=[Notice(**vars(note)) for note in self.notes],
             request=self.request.model_dump(exclude_unset=True) | {"seed": self.truth.seed},
-        ).model_dump(), {}
+        ).model_dump(), attempted(figures) if drawn else {}
 
     def _size_result(self, n: int, total: Tally) -> SizeResult:
         names = [candidate.name for candidate in self.candidates]

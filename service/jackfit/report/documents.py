@@ -5,6 +5,7 @@ from typing import Literal
 import orjson
 from jinja2 import Environment, PackageLoader
 
+from jackfit.report.parts import Json, Report
 from jackfit.schemas import tabular
 
 # A fragment is the report without its page, and a table by its name is CSV.
@@ -12,7 +13,6 @@ Form = Literal["json", "csv", "html", "fragment"] | tabular.TableName
 TEMPLATES = Environment(
     loader=PackageLoader("jackfit.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-TEMPLATES.filters["figure"] = lambda value: "–" if value is None else f"{value:.5g}"
 TEMPLATES.filters["shown"] = tabular.shown
 
 
@@ -22,21 +22,21 @@ def rendered(answer_json: bytes, figures_json: bytes, form: Form) -> bytes:
     answer = orjson.loads(answer_json)
     if form != "html" and form != "fragment":
         return tabular.full_table(answer, None if form == "csv" else form).as_csv().encode()
-    from jackfit.report import plots  # slow to import
+    from jackfit.report.drawing import svg, swatch  # slow to import
 
-    drawn = (
-        plots.study_plots(answer)
-        if "trials" in answer
-        else plots.selection_plots(answer, orjson.loads(figures_json))
-        if "select_by" in answer
-        else ()
-    )
     template = TEMPLATES.get_template("report.html" if form == "fragment" else "document.html")
-    return template.render(
-        answer=answer,
-        verdict=tabular.verdict(answer),
-        remarks=tabular.remarks(answer),
-        table=tabular.brief_table(answer),
-        predictions=tabular.predictions_table(answer),
-        plots=list(drawn),
-    ).encode()
+    report = report_of(answer, orjson.loads(figures_json))
+    return template.render(report=report, svg=svg, swatch=swatch).encode()
+
+
+def report_of(answer: Json, figures: Json) -> Report:
+    """Return the parts of the report on any kind of answer."""
+    from jackfit.report import kept, many, selection, study  # slow to import
+
+    if "trials" in answer:
+        return study.report(answer, figures)
+    if "by" in answer:
+        return many.report(answer, figures)
+    if "select_by" in answer:
+        return selection.report(answer, figures)
+    return kept.report(answer, figures)

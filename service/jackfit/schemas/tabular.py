@@ -31,6 +31,10 @@ _TITLES = {
     "tail_means": "mean above quantile {probability:g}",
     "solutions": "{for} at mean {mean:g}",
 }
+# How much a report shows, and so how much its figures describe.
+MOST_NEW_ROWS, MOST_ESTIMATED, MOST_SERIES = 200, 6, 24
+_TERMINAL_ROWS = 50
+_LOST = ["failed", "unscored", "undecided"]
 _NUMBERS = ["estimate", "std_error", "lower", "upper"]
 
 
@@ -79,7 +83,10 @@ def verdict(answer: Mapping[str, Any]) -> str:
             else f"No model was selected for any of {total}."
         )
     if "select_by" not in answer and "predictions" in answer:
-        return f"Predictions from {len(answer['models']):,} model(s), averaged by weight."
+        first, *others = answer["models"]
+        if not others:
+            return f"Predictions from “{first['name']}”."
+        return f"Predictions from {len(answer['models']):,} models, averaged by weight."
     if "results" in answer:
         return (
             f"How often each criterion chose each candidate, in {answer['trials']:,} trials with"
@@ -115,13 +122,7 @@ def brief_table(answer: Mapping[str, Any]) -> Tabular:
     if "select_by" not in answer and (predictions := predictions_table(answer)):
         return predictions
     if "results" in answer:
-        names = list(answer["results"][0]["failed"])
-        rows: list[list[Cell]] = [
-            [result["n"], criterion, *(f"{counts[name] / answer['trials']:.1%}" for name in names)]
-            for result in answer["results"]
-            for criterion, counts in result["counts"].items()
-        ]
-        return Tabular(["n", "criterion", *names], rows)
+        return rates_table(answer, list(answer["results"][0]["failed"]))
     by = answer["select_by"]
     others = [name for name in ("aic", "cv1") if name != by and name in answer["winners"]]
     return Tabular(
@@ -133,6 +134,28 @@ def brief_table(answer: Mapping[str, Any]) -> Tabular:
             for model in answer["models"]
         ],
     )
+
+
+def percent(count: int, total: int) -> str:
+    """Return a share that reads as none or all only if it is."""
+    text = f"{count / total:.1%}"
+    return {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(text, text) if 0 < count < total else text
+
+
+def rates_table(answer: Mapping[str, Any], names: list[str]) -> Tabular:
+    """Return how often a study chose these candidates, and how often it could choose none."""
+    trials, rows = answer["trials"], list[list[Cell]]()
+    undecided = any(any(result["undecided"].values()) for result in answer["results"])
+    for result in answer["results"]:
+        for criterion, counts in result["counts"].items():
+            rows.append([result["n"], criterion])
+            for name in names:
+                failed, unscored = result["failed"][name], result["unscored"][criterion][name]
+                absent = "never fitted" if failed == trials else "never scored"
+                competed = failed + unscored < trials
+                rows[-1].append(percent(counts[name], trials) if competed else absent)
+            rows[-1] += [percent(result["undecided"][criterion], trials)] * undecided
+    return Tabular(["n", "criterion", *names, *["undecided"] * undecided], rows)
 
 
 def full_table(answer: Mapping[str, Any], name: TableName | None = None) -> Tabular:
@@ -148,7 +171,7 @@ def full_table(answer: Mapping[str, Any], name: TableName | None = None) -> Tabu
         return Tabular(["model", "parameter", *fields[1:]], rows)
     if "results" in answer:
         return Tabular(
-            ["n", "criterion", "model", "count", "share", "low", "high"],
+            ["n", "criterion", "model", "count", "share", "low", "high", *_LOST],
             [
                 [
                     result["n"],
@@ -157,6 +180,9 @@ def full_table(answer: Mapping[str, Any], name: TableName | None = None) -> Tabu
                     count,
                     count / answer["trials"],
                     *result["intervals"][criterion][name],
+                    result["failed"][name],
+                    result["unscored"][criterion][name],
+                    result["undecided"][criterion],
                 ]
                 for result in answer["results"]
                 for criterion, counts in result["counts"].items()
@@ -236,20 +262,34 @@ def predictions_table(answer: Mapping[str, Any]) -> Tabular | None:
     titles = [title for _, title, _ in quantities_of(predictions["rows"][0])]
     rows: list[list[Cell]] = [
         [label, *(with_uncertainty(cell) for _, _, cell in quantities_of(row))]
-        for label, row in labelled_rows({**predictions, "rows": predictions["rows"][:50]})
+        for label, row in labelled_rows(
+            {**predictions, "rows": predictions["rows"][:_TERMINAL_ROWS]}
+        )
     ]
+    if hidden := len(predictions["rows"][_TERMINAL_ROWS:]):
+        rows.insert(_TERMINAL_ROWS, [f"and {hidden:,} more", *[""] * len(titles)])
     return Tabular(["row", *titles], rows)
 
 
 def remarks(answer: Mapping[str, Any]) -> list[str]:
     """What the verdict leaves out: warnings, and why any candidate failed."""
     found = [own["message"] for own in answer["warnings"] if own["code"] != "close_call"]
+    if "trials" in answer:
+        found += _failures(answer)
     for model in answer.get("models", ()):
         if model.get("reason"):
             found.append(f"{model['name']} failed. {model['reason']}")
         elif model["name"] == answer.get("selected"):
             found += [f"{model['name']}: {warning['message']}" for warning in model["warnings"]]
     return found
+
+
+def _failures(study: Mapping[str, Any]) -> Iterator[str]:
+    total = study["trials"] * len(study["results"])
+    for name in study["results"][0]["failed"]:
+        if count := sum(result["failed"][name] for result in study["results"]):
+            some = "any" if count == total else f"{count:,}"
+            yield f"{name} could not be fitted in {some} of the {total:,} trials."
 
 
 def notebook_html(answer: Mapping[str, Any]) -> str:
