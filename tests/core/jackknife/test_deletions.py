@@ -181,7 +181,8 @@ def test_many_levels_need_few_refits(n, levels, rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_sample_of_deletions_corrects_a_wide_regression(seed):
+def test_a_sample_of_deletions_corrects_a_wide_regression(seed, monkeypatch):
+    monkeypatch.setattr("jackfit.core.model.parts.FEWEST_LEVELS", 1000)  # a factor has closed forms
     rng, n = np.random.default_rng(seed), 9000
     g = rng.integers(0, 40, n)
     y = rng.exponential(np.exp(rng.normal(0, 0.4, 40))[g])

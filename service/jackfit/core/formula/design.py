@@ -27,6 +27,7 @@ class Design:
     names: list[str]
     columns: Array  # (columns, samples, rows)
     offset: Array | None
+    widest: tuple[Factor, slice] | None = None  # the factor with the most columns, and those
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,12 @@ class Designer:
 
     def design(self, formula: Formula) -> Design:
         labelled: Labelled = [("(Intercept)", np.ones((1, 1)))] if formula.intercept else []
+        factors = []
         for coded in self._codings(formula):
+            if len(coded) == 1 and isinstance(alone := self._variable(coded[0][0]), Factor):
+                factors.append(
+                    (alone, slice(len(labelled), len(labelled) + self._width(*coded[0])))
+                )
             for parts in product(*(self._columns(*each) for each in reversed(coded))):
                 values = parts[0][1]
                 for _, other in parts[1:]:
@@ -105,7 +111,8 @@ class Designer:
             column[:] = values
         offsets = [self._numbers(operand(offset)) for offset in formula.offsets]
         offset = sum(offsets[1:], offsets[0]) if offsets else None
-        return Design([name for name, _ in labelled], columns, offset)
+        widest = max(factors, key=lambda factor: len(factor[0].levels), default=None)
+        return Design([name for name, _ in labelled], columns, offset, widest)
 
     def _codings(self, formula: Formula) -> list[list[tuple[Node, bool]]]:
         """Return each term's variables, and whether each factor needs a column for every level."""

@@ -9,6 +9,9 @@ jic = -2 (L(t) - sum d_i) and cv1 = -2 sum l_i(t_-i). Read the modules in this o
     hat             the exact formulas of a normal linear model
     refit           Newton's method for each deletion
     taylor, secant  all deletions at once, with L replaced by its Taylor polynomial
+    scalar          the same in one unknown, where a row has one linear predictor
+    by_level        the same in a few unknowns, where a factor has many levels
+    routes          which of those is tried first, and which next
     error_control   how wrong that may be, and which units are refitted to make it right
     audit           the same by sampling, where there are many parameters
     identifiability, separation   units that the others cannot predict

@@ -16,7 +16,7 @@ import numpy as np
 
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.result import Deletions
-from jackfit.core.jackknife.secant import solve
+from jackfit.core.jackknife.secant import Whitened, solve
 from jackfit.core.jackknife.taylor import WHOLE, passes, surface
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import Array
@@ -34,7 +34,7 @@ def audit(
 ) -> bool:
     """Say whether the tolerance was met within a budget of passes, and if so correct `out`."""
     total, order, weights = float(bound.sum()), np.argsort(bound), 2 * model.frequencies[0]
-    excess, whole = total / tolerance, surface(model, local, WHOLE)
+    excess, whole = total / tolerance, Whitened(model, local, surface(model, local, WHOLE))
     wanted = _LEAST_DRAWS + 6 * excess
     while wanted <= budget * len(bound) / passes(model, WHOLE):
         count = ceil(wanted)

@@ -14,7 +14,7 @@ from jackfit.core.jackknife import error_control, hat
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.refit import record, refit_units
 from jackfit.core.jackknife.result import Deletions
-from jackfit.core.jackknife.taylor import WHOLE
+from jackfit.core.jackknife.routes import Route, first_route
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array, Mask
@@ -64,11 +64,11 @@ def _from_regular(
     many = wanted.sum() > _WORTH_A_POLYNOMIAL * model.samples
     if tolerance and hat.applies(model):
         wanted = wanted & hat.by_hat_matrix(model, local, out)
-    elif tolerance and model.is_smooth and many and (order := error_control.first_order(model)):
+    elif tolerance and model.is_smooth and many and (route := first_route(model)):
         if stand_in := model.near(local.theta, local.covariance / model.units):
-            local, order = replace(local, stand_in=stand_in), WHOLE
+            local, route = replace(local, stand_in=stand_in), Route.WHOLE
             tolerance /= _STAND_IN_MARGIN
-        error_control.by_polynomial(model, best, local, wanted, out, tolerance, order)
+        error_control.by_polynomial(model, best, local, wanted, out, tolerance, route)
         return
     if wanted.any():
         guess = local.theta[..., None] - local.axes @ local.scores * local.inflation[:, None]

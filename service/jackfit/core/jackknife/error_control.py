@@ -1,13 +1,13 @@
 """All deletions in O(n), to a tolerance: approximate them, measure the error, and refit the worst.
 
-1. Solve every deletion on the Taylor polynomial of order k (taylor.py and secant.py).
+1. Solve every deletion on a polynomial of order k (routes.py).
 2. Refit the units for which no polynomial is trusted: far steps, high leverage, a constraint near.
 3. Two *indicators* say how wrong each other unit may be: |z|^(k + 1), the size of the first term
    that was left out, and the effect of the last term that was kept. Refit the few units that are
    highest on each. Their true errors over their indicators give a constant for each indicator.
 4. A unit's bound is the larger of its two scaled indicators, times a safety factor, plus what the
    iteration left undone. The bounds of the units not refitted sum to the error of jic and of cv1.
-5. While that is over the tolerance, refit more, raise k or audit a sample, whichever is cheapest.
+5. While that is over the tolerance, do what is cheapest: refit more, take a finer route, or audit.
 
 The bound is calibrated on the data. It is an estimate, not a proof.
 """
@@ -19,9 +19,8 @@ from jackfit.core.jackknife.audit import audit
 from jackfit.core.jackknife.far import climb_far
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.jackknife.refit import refit_units, rounding
-from jackfit.core.jackknife.result import Deletions
-from jackfit.core.jackknife.secant import Approximation, solve
-from jackfit.core.jackknife.taylor import WHOLE, passes, surface
+from jackfit.core.jackknife.result import Approximation, Deletions
+from jackfit.core.jackknife.routes import REFIT, WIDE, Route, approximate, next_route, passes
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import Array, Mask
 
@@ -32,28 +31,8 @@ _HIGH_LEVERAGE = 0.5  # the same for its leverage
 _SLACK_KEPT = 0.2  # the share of its distance from a constraint that a deletion must keep
 _MULTIPLIER_KEPT = 0.3  # the share of an active constraint's multiplier that it must keep
 
-# These change only speed.
-_SMALL = 16_000  # units times rows, below which refitting everything is as quick
-_WIDE = 25  # parameters, from which an audit can be the cheapest way to the tolerance
+# This changes only speed.
 _FREE_REFITS = 6
-_REFIT = 1.5  # the cost of one, in passes over the rows
-
-
-def first_order(model: Likelihood) -> int | None:
-    """Return the order of polynomial to begin with, or None where refitting costs less."""
-    size, units = model.size, model.units
-    small = _SMALL if model.samples == 1 else _SMALL / 2  # a batch shares the polynomial's overhead
-    if not size or units * model.cost <= small or units < 2 * size + 10:
-        return None
-    too_few_for_cubic = units < 1500 + 200 * min(size, _WIDE)
-    return (too_few_for_cubic and _next_order(model, 3, units)) or 3
-
-
-def _next_order(model: Likelihood, order: int, refits: float) -> int | None:
-    """Return the cheapest higher order, if it costs less than this many refits."""
-    costs = {higher: passes(model, higher) for higher in (4, WHOLE) if higher > order}
-    cheaper = [higher for higher, cost in costs.items() if cost < _REFIT * refits]
-    return min(cheaper, key=costs.__getitem__, default=None)
 
 
 def by_polynomial(
@@ -63,30 +42,30 @@ def by_polynomial(
     wanted: Mask,
     out: Deletions,
     tolerance: float,
-    order: int,
+    route: Route,
 ) -> None:
     """Fill in the wanted deletions of `out`, and its estimate of their error."""
-    guess = solve(model, local, surface(model, local, order), out, tolerance)
+    guess, order = approximate(model, local, route, out, tolerance), route.order
     trusted = (guess.squared_step < _FAR) & (local.leverage < _HIGH_LEVERAGE)
     if local.stand_in:
         trusted &= guess.iteration_error < tolerance / model.units
         trusted |= climb_far(local, wanted & ~trusted, guess, out)
     trusted &= _keeps_its_constraints(model, local, out.theta)
-    approximate, to_refit = (wanted & ~out.refitted & kind for kind in (trusted, ~trusted))
-    np.copyto(out.gain, guess.gain, where=approximate)
-    np.copyto(out.held_out, guess.held_out, where=approximate)
+    estimated, to_refit = (wanted & ~out.refitted & kind for kind in (trusted, ~trusted))
+    np.copyto(out.gain, guess.gain, where=estimated)
+    np.copyto(out.held_out, guess.held_out, where=estimated)
 
     indicators = [guess.squared_step ** ((order + 1) / 2), guess.last_term]
-    auditable = model.samples == 1 and model.size >= _WIDE and not local.stand_in
-    unsettled = np.asarray(approximate.any(axis=1))  # the samples still over the tolerance
+    auditable = model.samples == 1 and model.size >= WIDE and not local.stand_in
+    unsettled = np.asarray(estimated.any(axis=1))  # the samples still over the tolerance
     count = max(2, 500 * min(model.size + 2, 30) // model.cost)  # as many as are nearly free
     while True:
-        tested = [_highest(each, approximate & unsettled[:, None], count) for each in indicators]
+        tested = [_highest(each, estimated & unsettled[:, None], count) for each in indicators]
         to_refit |= tested[0] | tested[1]
         refit_units(model, best, local, to_refit, out.theta, out, tolerance)
-        approximate &= ~to_refit
+        estimated &= ~to_refit
         bounds = _error_bounds(model, local, guess, out, order, indicators, tested)
-        bounds = np.where(approximate, bounds, 0)
+        bounds = np.where(estimated, bounds, 0)
         out.error[unsettled] = bounds.sum(axis=1)[unsettled]
         unsettled &= ~(out.error <= tolerance)
         if not unsettled.any():
@@ -96,9 +75,9 @@ def by_polynomial(
         # and since a round of refits has a fixed cost, the first few are as good as free.
         accumulated = np.sort(np.nan_to_num(bounds[unsettled], nan=np.inf)).cumsum(axis=1)
         needed = int((accumulated > tolerance).sum(axis=1).max())
-        higher = _next_order(model, order, needed / 2 - _FREE_REFITS)
+        higher = next_route(model, route, needed / 2 - _FREE_REFITS)
         if auditable:
-            cost_otherwise = passes(model, higher) if higher else _REFIT * needed
+            cost_otherwise = passes(model, higher) if higher else REFIT * needed
             if audit(model, local, bounds[0], out, tolerance, cost_otherwise / 2):
                 return None
             auditable = False

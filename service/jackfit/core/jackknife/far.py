@@ -10,8 +10,7 @@ import numpy as np
 
 from jackfit.core.fit.newton import maximise
 from jackfit.core.jackknife.influence import Influence
-from jackfit.core.jackknife.result import Deletions
-from jackfit.core.jackknife.secant import Approximation
+from jackfit.core.jackknife.result import Approximation, Deletions
 from jackfit.core.model.constraints import unconstrained
 from jackfit.core.model.likelihood import Objective, StandIn, State
 from jackfit.core.model.rows import Problems

@@ -61,6 +61,11 @@ class Influence:
         """Return |z|^2 of each deletion, to first order."""
         return np.asarray(self.squared_score * np.square(self.inflation))
 
+    @property
+    def typical_step(self) -> Array:
+        """Return the root mean square of |z| in each sample."""
+        return np.asarray(np.sqrt(np.minimum(self.squared_step, 1).mean(axis=1)))
+
 
 def influence(model: Likelihood, theta: Array) -> Influence:
     state, unit_terms = model.expansion(theta)

@@ -1,13 +1,31 @@
 """What leaving out each unit gives."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.fit.result import regular_regimes
+from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
 _HIGHER = 1e-9  # in log-likelihood, beyond the error of a climb
+_SHARE_OF_TOLERANCE = 0.2  # that iterations may leave undone; this changes only speed
+
+
+def iteration_tolerance(model: Likelihood, tolerance: float) -> float:
+    """Return what an iteration may leave undone of one unit's held-out term."""
+    return float(_SHARE_OF_TOLERANCE * tolerance / model.frequencies.sum(axis=1).max())
+
+
+class Approximation(NamedTuple):
+    """These are approximate deletions and the signs of their error, each (samples, units)."""
+
+    gain: Array
+    held_out: Array
+    squared_step: Array  # |z|^2; NaN where the iteration did not settle
+    last_term: Array  # what the polynomial's last term does to the held-out likelihood
+    iteration_error: Array  # what further steps could still change in it
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,12 @@ class Deletions:
         refitted, on_boundary, regime = flags
         theta = theta[:, coordinates]
         return Deletions(gain, held_out, theta, refitted, on_boundary, regime, undetermined, error)
+
+    def place(self, theta: Array, units: Indices | slice) -> None:
+        """Store approximate estimates for some units, except where they were refitted."""
+        if (refitted := self.refitted[:, None, units]).any():
+            theta = np.where(refitted, self.theta[..., units], theta)
+        self.theta[..., units] = theta
 
     def leave_unchanged(self, absent: Mask, theta: Array, pointwise: Array) -> None:
         """Fill in the units of frequency 0, which only bring a sample to its batch's length."""

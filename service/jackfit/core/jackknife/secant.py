@@ -9,12 +9,13 @@ The rate starts at 1 / (1 - h_i), and then comes from the last two gradients (Ba
 z is (samples, p, units), so a step costs the same for a unit however many rows there are.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
 from jackfit.core.jackknife.influence import Influence
-from jackfit.core.jackknife.result import Deletions
+from jackfit.core.jackknife.result import Approximation, Deletions, iteration_tolerance
 from jackfit.core.jackknife.taylor import Surface
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
@@ -22,19 +23,48 @@ from jackfit.core.numerics.products import dot
 
 # These change only speed, since whatever the iteration leaves undone counts in the error.
 _ITERATIONS = 12
-_SHARE_OF_TOLERANCE = 0.2  # that the iteration may leave undone, over all units
 _RATES = (0.2, 5)  # a secant rate outside these is not believed
 _SETTLED = 1e-4  # the squared gradient, relative to |z|^2, of an iteration that has converged
 
 
-class Approximation(NamedTuple):
-    """The approximate deletions and the signs of their error, each (samples, units)."""
+class Evaluation(NamedTuple):
+    """This is F_i = P - l_i at each unit's own z."""
 
-    gain: Array
-    held_out: Array
-    squared_step: Array  # |z|^2; NaN where the iteration did not settle
-    last_term: Array  # what the polynomial's last term does to the held-out likelihood
-    iteration_error: Array  # what further steps could still change in it
+    term: Array  # l_i
+    score: Array  # its gradient
+    rise: Array  # P
+    slope: Array  # its gradient
+    squared_last_slope: Array  # that of P's last term
+
+
+class Neighbourhood(ABC):
+    """This is the likelihood around the fit, in whitened coordinates that hold every deletion."""
+
+    scores: Array  # (samples, coordinates, units), at the fit
+
+    @abstractmethod
+    def at(self, z: Array, squared_step: Array, units: Indices | slice) -> Evaluation: ...
+
+    @abstractmethod
+    def theta(self, z: Array, units: Indices | slice) -> Array: ...
+
+
+class Whitened(Neighbourhood):
+    """This has all p coordinates, and any surface for P."""
+
+    def __init__(self, model: Likelihood, local: Influence, surface: Surface):
+        self.terms, self.local, self.surface = local.stand_in or model, local, surface
+        self.scores = local.scores
+
+    def at(self, z: Array, squared_step: Array, units: Indices | slice) -> Evaluation:
+        term, gradient = self.terms.left_out(self.theta(z, units), units)
+        score = self.local.axes.swapaxes(1, 2) @ gradient
+        return Evaluation(term, score, *self.surface(z, squared_step))
+
+    def theta(self, z: Array, units: Indices | slice) -> Array:
+        theta = self.local.axes @ z
+        theta += self.local.theta[..., None]
+        return theta
 
 
 class _Point(NamedTuple):
@@ -49,48 +79,42 @@ class _Point(NamedTuple):
 def solve(
     model: Likelihood,
     local: Influence,
-    surface: Surface,
+    around: Neighbourhood,
     out: Deletions,
     tolerance: float,
     only: Indices | None = None,
 ) -> Approximation:
     """Solve for all units, or `only` some. Each t_-i goes to `out`, unless it was refitted."""
-    samples, size, count = local.scores.shape
+    samples, size, count = around.scores.shape
     numbers = np.arange(count) if only is None else only
     table = np.empty((len(Approximation._fields), samples, len(numbers)))
     found = Approximation(*table)  # views of the table
-    enough = _SHARE_OF_TOLERANCE * tolerance / model.frequencies.sum(axis=1).max()
+    enough = iteration_tolerance(model, tolerance)
     for block in blocks(len(numbers), max(3 * BLOCK // (samples * (size + 1)), 256)):
         units = block if only is None else only[block]  # a slice copies nothing
-        slope, rate = -local.scores[..., units], local.inflation[:, units]
+        slope, rate = -around.scores[..., units], local.inflation[:, units]
         first = _Point(slope * rate[:, None], slope, local.squared_score[:, units], rate)
-        at, table[..., block] = _step(model, local, surface, first, units)
+        at, table[..., block] = _step(around, first, units)
         z, index = at.z, np.arange(block.start, block.stop)
         for _ in range(_ITERATIONS):
             going = np.flatnonzero((found.iteration_error[:, index] > enough).any(axis=0))
             if not len(going):
                 break
             at, index = _Point(*(part.take(going, axis=-1) for part in at)), index[going]
-            at, table[..., index] = _step(model, local, surface, at, numbers[index])
+            at, table[..., index] = _step(around, at, numbers[index])
             z[..., index - block.start] = at.z
         # The steps gave F_i(z). The gain is F_i(z) - F_i(0), and F_i(0) = -l_i(t).
         found.gain[:, block] += local.pointwise[:, units]
-        theta = local.axes @ z + local.theta[..., None]
-        if (refitted := out.refitted[:, None, units]).any():
-            theta = np.where(refitted, out.theta[..., units], theta)
-        out.theta[..., units] = theta
+        out.place(around.theta(z, units), units)
     return found
 
 
 def _step(
-    model: Likelihood, local: Influence, surface: Surface, at: _Point, units: Indices | slice
+    around: Neighbourhood, at: _Point, units: Indices | slice
 ) -> tuple[_Point, Approximation]:
     """Take one step, and predict F_i (in place of the gain) and l_i at its end."""
-    theta = local.axes @ at.z
-    theta += local.theta[..., None]
-    term, gradient = (local.stand_in or model).left_out(theta, units)
-    score, squared_step = local.axes.swapaxes(1, 2) @ gradient, dot(at.z, at.z)
-    rise, slope, squared_last_slope = surface(at.z, squared_step)
+    squared_step = dot(at.z, at.z)
+    term, score, rise, slope, squared_last_slope = around.at(at.z, squared_step, units)
     slope -= score
     squared_slope = dot(slope, slope)
 

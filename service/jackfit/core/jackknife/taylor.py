@@ -9,7 +9,7 @@ with n. z is (samples, p, units).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from jackfit.core.jackknife.influence import Influence
 from jackfit.core.model.independent import Model
 from jackfit.core.model.likelihood import Likelihood, StandIn
+from jackfit.core.model.rows import Rows
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, Single, blocks, single
 from jackfit.core.numerics.products import dot, pair_index, pair_products
 
@@ -35,7 +36,7 @@ Surface = Callable[[Array, Array], tuple[Array, Array, Array]]
 def surface(model: Likelihood, local: Influence, order: int) -> Surface:
     if local.stand_in:
         return partial(_standing_in, local.stand_in, local)
-    return partial(_whole, model, local) if order == WHOLE else _expanded(model, local, order)
+    return partial(_whole, model, local) if order == WHOLE else expanded(model, local, order)
 
 
 def _standing_in(
@@ -46,13 +47,20 @@ def _standing_in(
     return rise, gradient, dot(last, last)
 
 
+def hessian_cost(model: Likelihood) -> float:
+    """Return the cost of a pass that takes the Hessian, over that of one that takes the density."""
+    if isinstance(model, Model) and model.rows.levels:
+        return 1 + (model.size - model.rows.levels.count) / 4 + model.size**3 / (40 * model.cost)
+    return 1 + model.size**2 / 400
+
+
 def passes(model: Likelihood, order: int) -> float:
     """Return what order 4 or WHOLE costs, in passes that take the Hessian over every row."""
     size, units = model.size, len(model.frequencies[0])
-    hessian = 1 + size**2 / 400  # its cost over that of the density
+    hessian = hessian_cost(model)
     if order == WHOLE:
         return 4 * units * (1 + size / 100) / hessian
-    differences = 3 + size if _is_single_index(model) else size * (size + 3) / 2
+    differences = 3 + size if is_single_index(model) else size * (size + 3) / 2
     return differences + size**4 / 400 / hessian if size <= _WIDEST else np.inf
 
 
@@ -67,7 +75,7 @@ def _whole(
 
 
 @dataclass(frozen=True)
-class _Polynomial:
+class Polynomial:
     """The last axis of each table runs over the pairs of z.
 
     They give small corrections, found by differences, so single precision loses nothing of them.
@@ -95,7 +103,7 @@ class _Polynomial:
         return value, gradient, last
 
 
-def _is_single_index(model: Likelihood) -> bool:
+def is_single_index(model: Likelihood) -> bool:
     if type(model) is not Model:
         return False
     return len(model.predictors) == 1 and model.rows.designs[0] is not None
@@ -111,28 +119,34 @@ def _stencil(size: int, order: int) -> tuple[Indices, Indices, Mask, Array]:
     return high, low, apart, np.vstack([unit, -unit, unit[high[apart]] + unit[low[apart]]])
 
 
-def _expanded(model: Likelihood, local: Influence, order: int) -> _Polynomial:
-    """Return the polynomial, by differences over a small part of a typical deletion."""
-    typical = np.sqrt(np.minimum(local.squared_step, 1).mean(axis=1))
-    step = np.clip(typical * _DIFFERENCE[order], *_DIFFERENCE_RANGE)[:, None, None]
-    differenced = _row_by_row if _is_single_index(model) else _axis_by_axis
-    third, *fourth = differenced(model, local, order, step)
-    twice = np.where(_stencil(model.size, order)[2], 2.0, 1.0)
+def expanded(
+    model: Likelihood, local: Influence, order: int, rows: tuple[Single, Array] | None = None
+) -> Polynomial:
+    """Return the polynomial along `local.axes`, by differences over part of a typical deletion.
+
+    `rows` is what `row_directions` returns, if that is known.
+    """
+    step = np.clip(local.typical_step * _DIFFERENCE[order], *_DIFFERENCE_RANGE)[:, None, None]
+    if is_single_index(model):
+        third, *fourth = _row_by_row(model, local, order, step, rows)
+    else:
+        third, *fourth = _axis_by_axis(model, local, order, step)
+    twice = np.where(_stencil(local.axes.shape[2], order)[2], 2.0, 1.0)
     slope = local.state.gradient[:, None] @ local.axes
-    return _Polynomial(
+    return Polynomial(
         slope, single(third * twice / 2), single(fourth[0] * twice / 6) if fourth else None
     )
 
 
 def _axis_by_axis(model: Likelihood, local: Influence, order: int, step: Array) -> list[Array]:
     """Return the third derivatives, and at order 4 the fourth, from a Hessian along each axis."""
-    samples, size = local.theta.shape
+    samples, coordinates, size = local.axes.shape
     high, low, apart, points = _stencil(size, order)
     axes = local.axes[:, None]
     theta = local.theta[:, None] + step * points @ local.axes.swapaxes(1, 2)
     problems = model.whole.repeated(len(points))
-    hessian = model.state(theta.reshape(-1, size), problems).hessian
-    change = hessian.reshape(samples, -1, size, size) - local.state.hessian[:, None]
+    hessian = model.state(theta.reshape(-1, coordinates), problems).hessian
+    change = hessian.reshape(samples, -1, coordinates, coordinates) - local.state.hessian[:, None]
     change = (axes.swapaxes(2, 3) @ change @ axes)[:, :, high, low] / step
     if order == 3:
         return [change]
@@ -143,29 +157,42 @@ def _axis_by_axis(model: Likelihood, local: Influence, order: int, step: Array) 
     return [(forward - backward) / 2, second.swapaxes(1, 2) / step]
 
 
-def _row_by_row(model: Likelihood, local: Influence, order: int, step: Array) -> list[Array]:
+def row_directions(rows: Rows, axes: Array) -> tuple[Single, Array]:
+    """Return the unit vector along which each row's one predictor moves, and its standard error."""
+    design = rows.designs[0]
+    assert design is not None
+    shape = len(axes), axes.shape[2], rows.count
+    directions, spread = np.empty(shape, np.float32), np.empty(shape[::2])
+    for span in blocks(rows.count, max(4 * BLOCK // (shape[0] * shape[1]), 512)):
+        along = axes.swapaxes(1, 2) @ design[..., span].transpose(1, 0, 2)
+        spread[:, span] = np.sqrt(dot(along, along) + 1e-300)
+        np.multiply(
+            along, 1 / spread[:, None, span], out=directions[..., span], casting="same_kind"
+        )
+    return directions, spread
+
+
+def _row_by_row(
+    model: Likelihood, local: Influence, order: int, step: Array, known: tuple[Single, Array] | None
+) -> list[Array]:
     """Return the same where a row has one linear predictor, so that one difference serves all."""
     assert isinstance(model, Model)
-    samples, size = local.theta.shape
-    pairs = size * (size + 1) // 2
+    rows, (samples, _, size) = model.rows, local.axes.shape
+    directions, spread = known or row_directions(rows, local.axes)
+    fitted, pairs = (
+        model.linear_predictors(local.theta, rows, False)[0].value,
+        size * (size + 1) // 2,
+    )
     tables = [np.zeros((samples, width, pairs)) for width in (size, pairs)[: order - 2]]
     moves = np.array([1, -1, 0][: order - 1])[:, None, None] * step[:, 0]
-    for span in blocks(model.rows.count, max(8 * BLOCK // (samples * pairs), 512)):
-        rows = model.rows.take(span)
-        (design,), (offset,) = rows.designs, rows.offsets
-        assert design is not None
-        along = local.axes.swapaxes(1, 2) @ design.transpose(1, 0, 2)
-        variance = dot(along, along) + 1e-300
-        spread = np.sqrt(variance)
-        moved = replace(rows, offsets=(moves * spread + (0.0 if offset is None else offset),))
-        bends = model.terms(local.theta, moved).hessian.get((0, 0), 0.0) * np.ones_like(moves)
-        if rows.weights is not None:
-            variance = variance * rows.weights
-        directions = single(along / spread[:, None])
-        products = pair_products(directions)
-        third = single((bends[0] - bends[1]) * variance / (2 * step[:, 0]))
-        tables[0] += (directions * third[:, None]) @ products.swapaxes(1, 2)
+    for span in blocks(rows.count, max(8 * BLOCK // (samples * pairs), 512)):
+        some, own, moved = rows.take(span), directions[..., span], moves * spread[:, span]
+        bends = model.terms_at([fitted[:, span] + moved], some).hessian.get((0, 0), 0.0)
+        variance = np.square(spread[:, span]) * (1 if some.weights is None else some.weights)
+        bends, products = bends * variance * np.ones_like(moves), pair_products(own)
+        third = single((bends[0] - bends[1]) / (2 * step[:, 0]))
+        tables[0] += (own * third[:, None]) @ products.swapaxes(1, 2)
         if order == 4:
-            fourth = single((bends[0] + bends[1] - 2 * bends[2]) * variance / step[:, 0] ** 2)
+            fourth = single((bends[0] + bends[1] - 2 * bends[2]) / step[:, 0] ** 2)
             tables[1] += (products * fourth[:, None]) @ products.swapaxes(1, 2)
     return tables

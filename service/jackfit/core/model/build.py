@@ -77,6 +77,7 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     statistics = family.statistics(y, fixed)
     y = y.repeat(len(siblings), axis=0) if siblings else y
     rows = replace(rows, y=y, statistics=statistics, intervals=intervals, window=window)
+    rows = replace(rows, levels=parts.levels) if parts.levels and len(y) == 1 else rows
 
     family, edges = _edges(family, parts, fixed, intervals is not None)
     walls = [edge.shape for edge in edges if isinstance(edge, NonRegular) and edge is not family]

@@ -163,6 +163,12 @@ class Model(Specification, Likelihood):
         check_allowance()  # all long work comes through here
         return censoring.observed(self.family, rows, self.parameters(theta, rows, derivatives))
 
+    def terms_at(self, predictors: Sequence[Array], rows: Rows) -> Jet:
+        """Return the same from the values of the linear predictors."""
+        check_allowance()
+        variables = [Jet.variable(value, k) for k, value in enumerate(predictors)]
+        return censoring.observed(self.family, rows, [own(variables, rows) for own in self.sources])
+
     def summed(self, theta: Array, problems: Problems, derivatives: bool) -> State:
         state = State.zeros(len(theta), self.size)
         for part, rows, weights in self._blocks(problems):
@@ -208,6 +214,9 @@ class Model(Specification, Likelihood):
         for (k, m), bend in terms.hessian.items():
             block = covariance[:, self.spans[k], self.spans[m]] * (1 if k == m else 2)
             left, right = rows.designs[k], rows.designs[m]
+            if rows.levels and k == m == 0:
+                leverage -= bend * rows.levels.quadratic(block[0])
+                continue
             spread = block if right is None else block @ right.transpose(1, 0, 2)
             variance = spread[:, 0] if left is None else np.einsum("psr,spr->sr", left, spread)
             leverage -= bend * variance
@@ -230,7 +239,8 @@ class Model(Specification, Likelihood):
             return
         for run in runs:
             source = self.rows if len(runs) == 1 else self.rows.of_samples(problems.sample[run][:1])
-            width = min(count, max(BLOCK // (run.stop - run.start), _LEAST_SPAN))
+            least = BLOCK if source.levels else _LEAST_SPAN  # whose every block costs p^3
+            width = min(count, max(BLOCK // (run.stop - run.start), least))
             for span in blocks(count, width):
                 spanned = source.take(span)
                 for part in blocks(run.stop, BLOCK // width, start=run.start):
@@ -251,7 +261,7 @@ class Model(Specification, Likelihood):
         self, terms: Jet, rows: Rows, weights: Array | None, state: State, part: slice
     ) -> None:
         """Add some rows' terms to the state of some problems."""
-        count, spans, designs = rows.count, self.spans, rows.designs
+        count, spans, designs = rows.count, self.spans, rows.quickest_designs
         ones = _ONES[:, :count] if weights is None else weights
 
         def whole(term: Slope) -> Array:

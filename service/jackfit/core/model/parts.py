@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from jackfit.core.families.base import Parameter
+from jackfit.core.formula.design import Design
 from jackfit.core.formula.expressions import evaluate
 from jackfit.core.formula.formulas import Formula
 from jackfit.core.formula.frame import Factor
@@ -15,7 +16,8 @@ from jackfit.core.model.data import Observations
 from jackfit.core.model.named_curves import NAMED_CURVES
 from jackfit.core.model.predictors import Known, LinearPredictor, Linked, Source
 from jackfit.core.model.refusals import Unbatchable, Uneven, refuse
-from jackfit.core.numerics.arrays import Array
+from jackfit.core.numerics.arrays import Array, Indices
+from jackfit.core.numerics.levels import FEWEST_LEVELS, MOST_OTHERS, LevelDesign
 from jackfit.core.numerics.links import Link
 from jackfit.core.numerics.orthogonal import constant_first, orthogonalise
 from jackfit.errors import Unfittable, quoted
@@ -32,6 +34,7 @@ class Parts:
     designs: list[Array | None] = field(default_factory=list)
     offsets: list[Array | None] = field(default_factory=list)
     columns: dict[str, Array] = field(default_factory=dict)
+    levels: LevelDesign | None = None  # of the first design
 
     def add(self, candidate: Candidate, parameter: Parameter) -> None:
         first = not self.sources
@@ -113,6 +116,7 @@ class Parts:
                 refuse(self.data, ~np.isfinite(column), f"The term {quoted(name)} is not finite")
         if design.offset is not None:
             refuse(self.data, ~np.isfinite(design.offset), "The offset is not finite")
+        factor = _many_levels(design) if first else None
         basis = orthogonalise(design.columns, formula.intercept)
         kept = basis.kept[0]
         if (different := (basis.kept != kept).any(axis=1)).any():
@@ -140,6 +144,8 @@ class Parts:
         if aliased:  # the first design was overwritten
             dropped = self.data.designer.design(formula).columns[~kept, 0]
             predictor = replace(predictor, dependence=dropped @ columns[:, 0].T / columns.shape[2])
+        elif factor and has_intercept:
+            self.levels = LevelDesign.of(columns[:, 0], *factor)
         self._append(predictor, columns, design.offset)
         return True
 
@@ -169,3 +175,20 @@ class Parts:
             siblings=list(zip(formulas, terms, strict=True)),
         )
         self._append(predictor, basis.columns, offset)
+
+
+def _many_levels(design: Design) -> tuple[Indices, Array] | None:
+    """Return the codes of a factor that makes most of a design, and the other columns."""
+    if design.widest is None or design.columns.shape[1] > 1:
+        return None
+    factor, own = design.widest
+    others = np.delete(np.arange(len(design.names)), own)
+    others = others[1:] if design.names[0] == "(Intercept)" else others
+    count = len(factor.levels)
+    if (
+        count < FEWEST_LEVELS
+        or len(others) > MOST_OTHERS
+        or count + len(others) != len(design.names)
+    ):
+        return None
+    return factor.codes[0], design.columns[others, 0]

@@ -5,13 +5,14 @@ A problem is one sample with row weights, which covers starts, deletions, resamp
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jackfit.core.numerics.arrays import Array, Indices, Mask
+from jackfit.core.numerics.levels import LevelDesign
 
 
 class Bounds(NamedTuple):
@@ -34,6 +35,7 @@ class Rows:
     weights: Array | None
     intervals: Bounds | None = None  # of censoring and rounding; NaN where the value is exact
     window: Bounds | None = None  # of truncation
+    levels: LevelDesign | None = None  # the first design again, if it has a factor of many levels
 
     @property
     def are_exact(self) -> bool:
@@ -44,7 +46,15 @@ class Rows:
     def count(self) -> int:
         return int(self.y.shape[-1])
 
-    def map(self, cut: Callable[[Array], Array]) -> "Rows":
+    @property
+    def quickest_designs(self) -> tuple[Array | LevelDesign | None, ...]:
+        return self.designs if self.levels is None else (self.levels, *self.designs[1:])
+
+    def without_designs(self) -> "Rows":
+        """Return what is needed once the linear predictors are known, which is quick to cut."""
+        return replace(self, designs=(), offsets=(), levels=None)
+
+    def map(self, cut: Callable[[Array], Array], levels: LevelDesign | None = None) -> "Rows":
         return Rows(
             cut(self.y),
             tuple([cut(a) for a in self.statistics]),
@@ -54,12 +64,16 @@ class Rows:
             None if self.weights is None else cut(self.weights),
             self.intervals and self.intervals.map(cut),
             self.window and self.window.map(cut),
+            levels,
         )
 
     def take(self, rows: slice | Indices) -> "Rows":
-        if not isinstance(rows, slice):
-            return self.map(lambda a: a.take(rows, axis=-1))
-        return self if rows.stop - rows.start == self.count else self.map(lambda a: a[..., rows])
+        if isinstance(rows, slice) and rows.stop - rows.start == self.count:
+            return self
+        levels = self.levels and self.levels.take(rows)
+        if isinstance(rows, slice):
+            return self.map(lambda a: a[..., rows], levels)
+        return self.map(lambda a: a.take(rows, axis=-1), levels)
 
     def of_samples(self, samples: Indices) -> "Rows":
         if len(self.y) == 1:

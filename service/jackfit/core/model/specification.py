@@ -91,16 +91,16 @@ class Specification:
 
         Theta is (problems, p), or (samples, p, rows) to give each row its own.
         """
-        predictors = self._linear_predictors(theta, rows, derivatives)
+        predictors = self.linear_predictors(theta, rows, derivatives)
         return [source(predictors, rows) for source in self.sources]
 
     def curve_values(self, theta: Array, rows: Rows) -> list[list[Array]]:
         """Return the coordinates of each curve, as a value for each row where they vary."""
-        predictors = self._linear_predictors(theta, rows, derivatives=False)
+        predictors = self.linear_predictors(theta, rows, derivatives=False)
         curves = (source for source in self.sources if isinstance(source, Curve))
         return [[each.value for each in curve.own(predictors)] for curve in curves]
 
-    def _linear_predictors(self, theta: Array, rows: Rows, derivatives: bool) -> list[Jet]:
+    def linear_predictors(self, theta: Array, rows: Rows, derivatives: bool) -> list[Jet]:
         predictors = []
         for k, predictor in enumerate(self.predictors):
             design, offset, coefficients = (
@@ -111,7 +111,7 @@ class Specification:
             if design is None:
                 value = coefficients if theta.ndim == 2 else coefficients[:, 0]
             elif theta.ndim == 2:
-                value = linear(design, coefficients)
+                value = linear(design if k or not rows.levels else rows.levels, coefficients)
             else:
                 value = np.einsum("psr,spr->sr", design, coefficients)
             if offset is not None:

@@ -11,29 +11,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jackfit.core.numerics.arrays import Array, Indices
+from jackfit.core.numerics.levels import LevelDesign
 
 # These change only speed.
 _MOST_PAIRED_COLUMNS = 40  # up to this width, products of column pairs are formed once
 
 
+Design = Array | LevelDesign
 _Float = TypeVar("_Float", np.float32, np.float64)
 
 
-def linear(design: Array, coefficients: Array) -> Array:
+def linear(design: Design, coefficients: Array) -> Array:
     """Return X b as (problems, rows), from one row of coefficients for each problem."""
+    if isinstance(design, LevelDesign):
+        return design.linear(coefficients)
     if design.shape[1] == 1:
         return coefficients @ design[:, 0]
     return np.asarray(np.matmul(coefficients[:, None], design.transpose(1, 0, 2))[:, 0])
 
 
-def projected(design: Array, values: Array) -> Array:
+def projected(design: Design, values: Array) -> Array:
     """Return X'v as (problems, columns): each column times the values, summed over rows."""
+    if isinstance(design, LevelDesign):
+        return design.projected(values)
     if design.shape[1] == 1:
         return values @ design[:, 0].T
     return np.asarray(np.vecdot(design, values).T)
 
 
-def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
+def crossed(left: Design | None, values: Array, right: Design | None) -> Array:
     """Return X' diag(v) Z as (problems, left columns, right columns). None is a constant."""
     if left is None or right is None:
         return (
@@ -41,6 +47,12 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
             if left is not None
             else crossed(right, values, None).swapaxes(1, 2)
         )
+    if isinstance(left, LevelDesign):
+        if isinstance(right, LevelDesign):
+            return left.crossed(values)
+        return left.projected(right * values).transpose(1, 2, 0)
+    if isinstance(right, LevelDesign):
+        return crossed(right, values, left).swapaxes(1, 2)
     if left.shape[1] == right.shape[1] == 1:
         count = len(left)
         if 2 * len(values) > count + 1 and left is right and count <= _MOST_PAIRED_COLUMNS:
@@ -52,9 +64,9 @@ def crossed(left: Array | None, values: Array, right: Array | None) -> Array:
     return (left * values).transpose(1, 0, 2) @ right.transpose(1, 2, 0)
 
 
-def dot(a: Array, b: Array) -> Array:
+def dot(a: NDArray[_Float], b: NDArray[_Float]) -> NDArray[_Float]:
     """Return the (samples, units) inner products of two arrays of (samples, p, units)."""
-    product: Array = np.einsum("spu,spu->su", a, b)
+    product: NDArray[_Float] = np.einsum("spu,spu->su", a, b)
     return product
 
 
