@@ -96,8 +96,9 @@ def test_a_small_request_overtakes_heavy_ones_that_looked_light(cramped):
 
 def test_half_sent_bodies_hold_no_place_and_get_a_deadline(tmp_path):
     start = b"POST /v1/selections HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"
-    settings = {"workers": 1, "max_queued_requests": 2, "request_seconds": 2}
+    settings = {"workers": 1, "max_queued_requests": 2, "request_seconds": 5}
     with Server(tmp_path, **settings) as server, ExitStack() as stack:
+        server.settled()  # so that no worker's start counts towards the short deadline
         address = "127.0.0.1", server.settings["port"]
         stalled = [stack.enter_context(socket.create_connection(address, 20)) for _ in range(3)]
         for connection in stalled:

@@ -147,3 +147,35 @@ def test_coefficients_are_averaged_over_subsets(rng):
     assert b["conditional"]["estimate"] == pytest.approx(total / weights[2:].sum())
     assert b["lower"] < b["estimate"] < b["upper"]
     assert np.isfinite(column(answer["models"][0], "lower")).all()
+
+
+def test_a_model_with_nothing_to_estimate_predicts_without_doubt(rng):
+    known = {"family": "normal", "fixed": {"loc": 1, "scale": 2}}
+    model = fit(rng.normal(size=20), known, intervals=0.95, predict={"quantiles": 0.9})
+    cell = model["predictions"]["rows"][0]["quantiles"][0]
+    assert ends(cell) == pytest.approx([stats.norm.ppf(0.9, 1, 2)] * 2)
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_an_interval_scales_with_the_data(rng, scale):
+    y, asked = rng.gamma(3, size=30), {"intervals": 0.95, "predict": {"quantiles": 0.9}}
+    plain, scaled = (select(y * s, ["gamma", "lognormal"], **asked) for s in (1, scale))
+    for field in ("lower", "upper", "std_error"):
+        for ours, theirs in ((scaled, plain), (scaled["models"][0], plain["models"][0])):
+            expected = numbers(theirs["predictions"], field)
+            assert numbers(ours["predictions"], field) / scale == pytest.approx(expected, 1e-3)
+
+
+def test_an_average_that_crowds_a_bound_ends_among_its_candidates_ends():
+    answer = select(
+        {"hours": [310, 620, 870] + [1000] * 97, "failed": [1] * 3 + [0] * 97},
+        ["weibull", "lognormal", "exponential"],
+        response="hours",
+        censoring={"event": "failed"},
+        intervals=0.95,
+        predict={"exceedances": 10, "restricted_means": 12},
+    )
+    each = np.array([numbers(model["predictions"], "upper")[0, 1:] for model in answer["models"]])
+    average = numbers(answer["predictions"], "upper")[0, 1:]
+    assert (average >= each.min(axis=0) - 1e-9).all()
+    assert (average <= each.max(axis=0) + 1e-9).all()

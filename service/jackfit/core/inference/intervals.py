@@ -116,7 +116,9 @@ def _interpolated(roots: Array, values: Array, slopes: Array) -> tuple[Array, Ar
     )
     dense = dense.transpose(0, 2, 1, 3).reshape(len(values), values.shape[2], -1)
     grid = np.r_[(roots[:-1, None] + width[:, 0] * t).ravel(), roots[-1]]
-    return grid, np.concatenate([dense, values[:, -1, :, None]], axis=2)
+    dense = np.concatenate([dense, values[:, -1, :, None]], axis=2)
+    # Where a curve crowds against a bound, rounding can make it fall.
+    return grid, np.maximum.accumulate(dense, axis=2)
 
 
 def _where_tails_are(confidence: Confidence, grid: Array, dense: Array, weights: Array) -> Array:

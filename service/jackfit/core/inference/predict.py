@@ -194,6 +194,9 @@ def _jackknife_errors(
     order = np.argsort(-np.where(deletions.regime[0] == best.regime, distance, np.inf))
     exact, rest = np.split(order, [max(_EXACT // estimates.shape[1], _LEAST_EXACT)])
     change = table(deletions.theta[0].T[exact], deletions.regime[0, exact]) - estimates
+    unit = np.abs(change).max(axis=0) + 1e-300  # so that squares neither overflow nor vanish
+    unit = np.maximum(unit, np.finfo(float).eps * np.abs(estimates))
+    change /= unit
     first, second = (np.tensordot(frequencies[exact], c, 1) for c in (change, change * change))
     if len(rest) and fitted.model.size:
         scaled, count = shifts[:, rest] / spread, frequencies[rest].sum()
@@ -202,9 +205,11 @@ def _jackknife_errors(
         steps, regime = (spread * axes * sizes).T, best.regime.repeat(len(sizes))
         snapped = fitted.model.constraints.snapped
         up, down = (table(snapped(best.theta + sign * steps), regime) for sign in (1, -1))
-        first += np.tensordot(scaled @ frequencies[rest] @ axes / sizes, (up - down) / 2, 1)
-        second += count * np.square((up - down) / 2).sum(axis=0)
-    return np.asarray(np.sqrt(np.maximum(second - first * first / total, 0) * (1 - 1 / total)))
+        slopes = (up - down) / (2 * unit)
+        first += np.tensordot(scaled @ frequencies[rest] @ axes / sizes, slopes, 1)
+        second += count * np.square(slopes).sum(axis=0)
+    variance = np.maximum(second - first * first / total, 0) * (1 - 1 / total)
+    return np.asarray(unit * np.sqrt(variance))
 
 
 def averaged(each: Sequence[Predictions], weights: Array) -> Predictions:

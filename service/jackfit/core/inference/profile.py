@@ -31,6 +31,7 @@ Function = Callable[[Array, Indices], Array]
 _MOST_STEPS = 60
 _MOST_HALVINGS = 25
 _ARRIVED = 2e-3  # a step, in standard errors. The error after it is about its square
+_LEVEL = 1e-5  # a slope of g, beside its size and its change so far, at which it has arrived too
 _DIFFERENCE = 1e-3  # in standard errors
 _ENDLESS = 1e5  # a distance in standard errors, past which there is no end
 _OFF_THE_WALL = 0.02  # how far inside a bound that is an edge the profile stays
@@ -147,12 +148,18 @@ class _Solver:
         margin = np.where(constraints.approach < 1, _OFF_THE_WALL, 0)
         live, radius, at = np.arange(len(r)), np.maximum(0.6 * np.abs(r), 1), rise(z[:1])
         at = State(*(part.repeat(len(r), axis=0) for part in at))
+        estimate = None
         for _ in range(_MOST_STEPS):
             g, here, target = self._expanded(z[live], cell[live]), z[live], -(r[live] ** 2) / 2
+            estimate = g.value if estimate is None else estimate
             slack = constraints.slack(self.theta(here)) - margin
             step, per_root = _step(at, g, r[live], normals, slack < 1e-9)
             length = np.linalg.norm(step, axis=1)
-            done = length < _ARRIVED
+            # Against a bound g levels off, and its differences are soon only rounding.
+            extent = np.minimum(np.abs(g.value - estimate[live]), np.abs(g.value))
+            level = np.abs(g.gradient).sum(axis=1) < _LEVEL * extent
+            step[level] = 0
+            done = (length < _ARRIVED) | level
             found[:, live[done]] = (g.value + np.vecdot(g.gradient, step))[done], per_root[done]
             rate = step @ normals.T
             room = np.min(np.maximum(slack, 0) / -rate, axis=1, initial=1, where=rate < -1e-12)
@@ -199,7 +206,7 @@ def _taken(
 
 def _step(at: State, g: State, r: Array, normals: Array, touching: Mask) -> tuple[Array, Array]:
     """Return the step to where the quadratic models put the end, and dc / dr there."""
-    steepness = np.linalg.norm(g.gradient, axis=1)
+    steepness = np.hypot.reduce(g.gradient, axis=1, initial=0)  # whose square might overflow
     scale = np.where(r < 0, -1, 1) / np.where(steepness > 0, steepness, np.inf)
     toward, bend = g.gradient * scale[:, None], g.hessian * scale[:, None, None]
     # A rising function of g has the same end, so g's bend along its own gradient is left out.

@@ -111,7 +111,8 @@ class Quantities:
         return values
 
     def _at_rows(self, quantity: Quantity, theta: Array, row: Indices) -> Array:
-        points, picked = theta.reshape(-1, theta.shape[2]), row.repeat(theta.shape[1])[:, None]
+        picked = row.repeat(theta.shape[1])[:, None]
+        points = theta.reshape(len(picked), theta.shape[2])
         rows = self.rows if self.rows.count == 1 else self.rows.pick(0 * picked, picked)
         values = self._value(quantity, points, Distribution.of(self.model, points, rows), picked)
         return np.broadcast_to(values, picked.shape).reshape(theta.shape[:2])
