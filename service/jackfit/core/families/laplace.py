@@ -31,8 +31,15 @@ class Laplace(LocationScale, NonRegular):
         """Bend the likelihood a little, as it can be level between two intervals."""
         return self.barrier.penalty(self.under(Barrier(1)).softened(y, at))
 
+    def tail(self, y: Array, at: Sequence[Jet], upper: bool) -> Jet:
+        z = (y - at[0]) * jet.exp(-at[1]) * (1.0 if upper else -1.0)
+        other_side = np.exp(np.minimum(z.value, 0)) / 2
+        hazard = other_side / (1 - other_side)
+        value = np.log1p(-other_side) - np.maximum(z.value, 0)
+        return z.through(value, -hazard, -hazard * (1 + hazard) * (z.value < 0))
+
     def standard_tail(self, z: Array, upper: bool, *shape: Array) -> Array:
-        return np.where((z > 0) == upper, -np.abs(z) - np.log(2), np.log1p(-np.exp(-np.abs(z)) / 2))
+        return self.tail(z, [jet.constant(0)] * 2, upper).value
 
     def standard_quantile(self, share: Array, *shape: Array) -> Array:
         return np.where(share < 0.5, np.log(2 * share), -np.log(2 - 2 * share))

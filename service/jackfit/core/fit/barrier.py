@@ -31,13 +31,9 @@ def sharpened(
 
     A problem is given up as soon as it is clear that it will stay below `to_beat`.
     """
-    # A strong barrier would push a wall out of sight, where nothing pulls it back.
-    strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.n
-    if near is not None:
-        strongest = min(strongest, _FROM_NEARBY)
-    path = [weight for weight in _WEIGHTS if weight < strongest] or _WEIGHTS[-1:]
+    path = _path(model, from_nearby=near is not None)
     if near is None:
-        softest = _under(model, path[0])
+        softest = under(model, path[0])
         near = highest(softest, problems, softest.starts(problems))[:, 0]
     kept = _along_path(model, problems, near, path, to_beat)
     # A weak barrier lets a climb hug a curved wall, along which its steps are tiny.
@@ -54,7 +50,25 @@ def sharpened(
     return kept
 
 
-def _under(model: Model, weight: float) -> Model:
+def beside_maximum(model: Model, theta: Array) -> Array:
+    """Return where each sample's path to its maximum begins, a good start for nearby ones."""
+    soft = under(model, _path(model, from_nearby=True)[0])
+    first = maximise(soft, model.whole, theta)
+    if not first.found.all():  # a closed form lies on the wall itself, where no climb can begin
+        first = maximise(soft, model.whole, sharpened(model, model.whole).theta)
+    return np.where(first.found[:, None], first.theta, theta)
+
+
+def _path(model: Model, from_nearby: bool) -> list[float]:
+    # A strong barrier would push a wall out of sight, where nothing pulls it back.
+    strongest = 1 if model.is_exact or model.family.least_deviations else 0.1 / model.n
+    if from_nearby:
+        strongest = min(strongest, _FROM_NEARBY)
+    return [weight for weight in _WEIGHTS if weight < strongest] or _WEIGHTS[-1:]
+
+
+def under(model: Model, weight: float) -> Model:
+    """Return the model with its kinks and walls smoothed by a barrier of this weight."""
     return replace(model, family=model.family.under(Barrier(weight)))
 
 
@@ -67,7 +81,7 @@ def _along_path(
     converged = np.full(len(theta), Status.CONVERGED)
     everyone, going = np.arange(len(theta)), ~settled
     for weight in path:
-        soft = _under(model, weight)
+        soft = under(model, weight)
         # Near its end the path of maxima is straight, so look ahead along it.
         ahead = theta + (theta - before) / 10
         values = [soft.state(at, problems, derivatives=False).value for at in (ahead, theta)]
@@ -95,9 +109,7 @@ def _along_path(
 def _centre(model: Model, problems: Problems, maxima: Maxima) -> None:
     """Where the likelihood is level between two values, move the location to their midpoint."""
     rows, weights = model.rows.of_samples(problems.sample), model.weights(problems)
-    knots = np.stack(
-        [np.where(np.isnan(end), rows.y, end) for end in rows.intervals or ()] or [rows.y]
-    )
+    knots = np.stack(rows.recorded)
     if weights is not None:
         knots = np.where(weights > 0, knots, np.nan)
     hair = 1e-7 * np.ptp(rows.y, axis=1, keepdims=True)

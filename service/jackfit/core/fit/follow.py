@@ -8,6 +8,7 @@ used only where no climb from the fit can tell: on a plateau, at infinity, or wh
 
 import numpy as np
 
+from jackfit.core.fit import condensed
 from jackfit.core.fit.kinks import finish_at_kinks
 from jackfit.core.fit.newton import PRECISION, maximise
 from jackfit.core.fit.nonregular import along_edge, beside_edges, stop_on_edges
@@ -25,19 +26,36 @@ _MOST_INFLUENTIAL = 3  # those few
 
 
 def follow(
-    model: Likelihood, problems: Problems, best: Maxima, guess: Array, precision: float = PRECISION
+    model: Likelihood,
+    problems: Problems,
+    best: Maxima,
+    guess: Array,
+    precision: float = PRECISION,
+    tolerance: float = 0,
 ) -> Maxima:
-    """Follow each sample's fit, `best`, to the maximum of each problem. `guess` is near that."""
-    if (best.found & best.regular).all():
+    """Follow each sample's fit, `best`, to the maximum of each problem. `guess` is near that.
+
+    Deletions from a kink or a wall may put a score off by `tolerance`.
+    """
+    if (
+        problems.are_deletions
+        and isinstance(model, Model)
+        and model.has_kinks
+        and best.regular.all()
+    ):
+        maxima = condensed.deletions(model, problems, best.theta[problems.sample], guess, tolerance)
+    elif (best.found & best.regular).all():
         return _from_regular(model, problems, guess, best.theta[problems.sample], precision)
-    maxima = Maxima.none(len(problems), model.size)
+    else:
+        maxima = Maxima.none(len(problems), model.size)
     found, regular = best.found[problems.sample], best.regular[problems.sample]
-    if len(index := np.flatnonzero(found & regular)):
+    if len(index := np.flatnonzero(found & regular & ~maxima.found)):
         centre = best.theta[problems.sample[index]]
         maxima.assign(index, _from_regular(model, problems[index], guess[index], centre, precision))
     if len(index := np.flatnonzero(found & ~regular)):
         assert isinstance(model, Model)
-        maxima.assign(index, _from_edge(model, problems[index], best[problems.sample[index]]))
+        fits = best[problems.sample[index]]
+        maxima.assign(index, _from_edge(model, problems[index], fits, tolerance))
     return maxima
 
 
@@ -63,9 +81,9 @@ def _from_regular(
     return maxima
 
 
-def _from_edge(model: Model, problems: Problems, fits: Maxima) -> Maxima:
+def _from_edge(model: Model, problems: Problems, fits: Maxima, tolerance: float) -> Maxima:
     """Maximise on each fit's edge, then climb inward from beside it and keep what is higher."""
-    maxima = along_edge(model, problems, fits)
+    maxima = along_edge(model, problems, fits, tolerance)
     if not model.family.regular:
         return maxima
     leaving = np.arange(len(problems))

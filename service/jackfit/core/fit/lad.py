@@ -82,7 +82,6 @@ def maxima(model: Model, problems: Problems) -> Maxima:
     if (
         left_out is not None
         and problems.are_deletions
-        and model.data.groups is None
         and model.rows.count > _MANY_ROWS_PER_COLUMN * size + _MANY_ROWS_BASE
     ):
         pending = np.zeros(0, dtype=np.intp)
@@ -93,10 +92,9 @@ def maxima(model: Model, problems: Problems) -> Maxima:
                 model, lines, sample, basis[sample], units
             )
             scales = np.broadcast_to(log_scale, model.rows.y.shape)[sample]
-            count[of_sample], constant[of_sample] = (
-                model.data.n - 1,
-                scales @ model.data.frequencies - scales[units],
-            )
+            for total, values in ((count, np.ones_like(scales)), (constant, scales)):
+                each = model.by_unit(values[None])[0]
+                total[of_sample] = each @ model.data.frequencies - each[units]
             pending = np.r_[pending, of_sample[~solved]]
     for part in blocks(len(pending), _FULL_CELLS // model.rows.count):
         index, some = pending[part], problems[pending[part]]
@@ -146,7 +144,8 @@ def _nearby(
     """
     size = len(basis)
     x, y, shaken = lines.x[min(sample, len(lines.x) - 1)], lines.y[sample], lines.shaken[sample]
-    weights = np.r_[np.zeros(size), model.data.frequencies]
+    own = np.ones(model.rows.count) if model.rows.weights is None else model.rows.weights[0]
+    weights = np.r_[np.zeros(size), own]
     centre = np.linalg.solve(x[basis], shaken[basis])
     residuals = shaken - x @ centre
     distance = np.abs(residuals) / np.linalg.norm(x, axis=1)
@@ -155,25 +154,23 @@ def _nearby(
     coefficients, loss = np.zeros((len(units), size)), np.zeros(len(units))
     solved, near_count = np.zeros(len(units), dtype=bool), _NEAR_PER_COLUMN * (size + 1)
     while near_count < len(y) / 2 and not solved.all():
-        near, far = order[:near_count], weights.copy()
-        far[near] = 0
-        signed, total, level = (far * side) @ x, far @ x, (far * side) @ y
+        near = order[:near_count]
+        far = np.isin(np.arange(len(y)), near, invert=True)
+        sums = np.vstack([side * x.T, x.T, side * y]) * far
+        each, totals = model.by_unit(sums[:, size:]).T, sums @ weights
         pending = np.flatnonzero(~solved)
         for part in blocks(len(pending), _NEAR_CELLS // near_count):
             index = pending[part]
-            row = units[index] + size
-            near_weights = weights[near] - (row[:, None] == near)
-            gone = (far[row] > 0) * 1.0
-            far_sums = np.array(
-                [signed - (gone * side[row])[:, None] * x[row], total - gone[:, None] * x[row]]
-            )
+            near_weights = model.weights_without(units[index], near - size) * (near >= size)
+            rest = totals - each[units[index]]
+            far_sums = np.array([rest[:, :size], rest[:, size:-1]])
             found, ends, bounded = _solve(
                 _Lines(x[None, near], y[None, near], shaken[None, near]),
                 near_weights,
                 far_sums,
-                np.tile(np.arange(size), (len(row), 1)),
+                np.tile(np.arange(size), (len(index), 1)),
             )
-            far_loss = level - gone * side[row] * y[row] - np.vecdot(far_sums[0], found)
+            far_loss = rest[:, -1] - np.vecdot(far_sums[0], found)
             near_loss = np.vecdot(near_weights, np.abs(y[near] - found @ x[near].T))
             coefficients[index], loss[index] = found, near_loss + far_loss
             stayed = 2 * np.linalg.norm(found - centre, axis=1) < distance[order[near_count]]

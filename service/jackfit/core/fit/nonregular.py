@@ -15,7 +15,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from jackfit.core.families.base import NonRegular
-from jackfit.core.fit import lad, walls
+from jackfit.core.fit import condensed, lad, walls
 from jackfit.core.fit.barrier import sharpened
 from jackfit.core.fit.result import REGULAR, Maxima, Status
 from jackfit.core.model.independent import Model
@@ -27,6 +27,7 @@ from jackfit.core.numerics.summaries import LeftOneOut, Sample, Summaries
 
 AnyModel = TypeVar("AnyModel", bound=Likelihood)
 _EXTENDED_FROM = 20_000  # observations, past which a closed form's gains need extended precision
+_FEW_DELETIONS = 30  # which are refitted; this changes only speed
 _OUT_OF_REACH = 40  # the loss in log-likelihood, roughly judged, beyond which an edge is not tried
 
 
@@ -90,19 +91,45 @@ def stop_on_edges(model: Likelihood, problems: Problems, maxima: Maxima, least: 
         maxima.improve(index, found)
 
 
-def along_edge(model: Model, problems: Problems, fits: Maxima) -> Maxima:
+def along_edge(model: Model, problems: Problems, fits: Maxima, tolerance: float) -> Maxima:
     """Return each problem's maximum on the edge that holds its fit."""
     maxima = Maxima.none(len(problems), model.size)
     for edge in np.unique(fits.regime).tolist():
-        index = np.flatnonzero(fits.regime == edge)
+        index, there = np.flatnonzero(fits.regime == edge), on_edge(model, edge)
+        if problems.are_deletions and not _is_solved_directly(there):
+            maxima.assign(index, _near_the_edge(there, problems[index], fits[index], tolerance))
+            index = index[~maxima.found[index]]
         # With exact data an edge has one maximum. Otherwise it is the one near the fit's.
         for part in () if model.is_exact else blocks(len(index), 16 * BLOCK // model.cost):
             some = index[part]
-            maxima.assign(some, sharpened(on_edge(model, edge), problems[some], fits.theta[some]))
+            maxima.assign(some, sharpened(there, problems[some], fits.theta[some]))
         # A resample can also put a row beyond the fit's wall, where no climb can begin.
         if len(rest := index[~maxima.found[index]]):
             maxima.assign(rest, edge_maxima(model, edge, problems[rest]))
     maxima.regime[:] = fits.regime
+    return maxima
+
+
+def _is_solved_directly(model: Model) -> bool:
+    """Say whether a closed form or the simplex method finds all deletions in linear time."""
+    closed = getattr(model.family, "has_closed_form", False) and model.is_plain and model.is_exact
+    return lad.applies(model) or (closed and model.data.groups is None)
+
+
+def _near_the_edge(model: Model, problems: Problems, fits: Maxima, tolerance: float) -> Maxima:
+    """Return the deletions that need only the rows near the edge. The rest have no maximum yet."""
+    assert problems.left_out is not None
+    maxima = Maxima.none(len(problems), model.size)
+    for sample in np.unique(problems.sample).tolist() if walls.applies(model) else ():
+        index = np.flatnonzero(problems.sample == sample)
+        if len(index) > _FEW_DELETIONS:
+            units = problems.left_out[index, 0]
+            theta, value, holds = walls.deletions(model, sample, fits.theta[index[0]], units)
+            maxima.theta[index[holds]], maxima.value[index[holds]] = theta[holds], value[holds]
+            maxima.status[index[holds]] = Status.CLOSED_FORM
+    rest = np.flatnonzero(~maxima.found)
+    theta = fits.theta[rest]
+    maxima.assign(rest, condensed.deletions(model, problems[rest], theta, theta, tolerance))
     return maxima
 
 
@@ -142,33 +169,19 @@ def edge_maxima(
 ) -> Maxima:
     """Return each problem's maximum on an edge. One far below `to_beat` may be given up."""
     model = on_edge(model, edge)
-    maxima = _closed_form(model, problems)
+    # A closed form goes through every row for each group that is left out.
+    by_groups = problems.are_deletions and model.data.groups is not None and lad.applies(model)
+    maxima = None if by_groups else _closed_form(model, problems)
     if maxima is None and lad.applies(model):
         maxima = lad.maxima(model, problems)
     if maxima is None:
-        maxima, pending = Maxima.none(len(problems), model.size), np.arange(len(problems))
-        if problems.are_deletions and len(problems) > 30 * model.samples and walls.applies(model):
-            pending = _against_the_wall(model, problems, maxima)
-        for part in blocks(len(pending), 16 * BLOCK // model.rows.count):
-            index = pending[part]
-            rivals = None if to_beat is None else to_beat[index]
-            maxima.improve(index, sharpened(model, problems[index], to_beat=rivals))
+        maxima = Maxima.none(len(problems), model.size)
+        for part in blocks(len(problems), 16 * BLOCK // model.rows.count):
+            rivals = None if to_beat is None else to_beat[part]
+            found = sharpened(model, problems[part], to_beat=rivals)
+            maxima.improve(np.arange(part.start, part.stop), found)
     maxima.regime[:] = edge
     return maxima
-
-
-def _against_the_wall(model: Model, problems: Problems, maxima: Maxima) -> Indices:
-    """Fill in the deletions that leave the wall where it is, and return the others."""
-    assert problems.left_out is not None
-    whole = sharpened(model, model.whole)
-    for sample in np.flatnonzero(whole.found).tolist():
-        index = np.flatnonzero(problems.sample == sample)
-        theta, value, holds = walls.deletions(
-            model, sample, whole.theta[sample], problems.left_out[index, 0]
-        )
-        maxima.theta[index[holds]], maxima.value[index[holds]] = theta[holds], value[holds]
-        maxima.status[index[holds]] = Status.CLOSED_FORM
-    return np.flatnonzero(~maxima.found)
 
 
 def _closed_form(model: Model, problems: Problems) -> Maxima | None:

@@ -15,16 +15,17 @@ def regular_regimes(shape: int | tuple[int, int]) -> Indices:
 
 
 class Status(IntEnum):
-    """Why a climb stopped. The first four come with a maximum."""
+    """Why a climb stopped. The first five come with a maximum."""
 
     CONVERGED = 0
     CLOSED_FORM = 1
     AT_A_KINK = 2  # of a curve, where the likelihood has no Hessian
     UNIDENTIFIED = 3  # the rows leave a direction free
-    DIVERGED = 4  # it passed a parameter's limit while still rising
-    STEP_LIMIT = 5
-    STALLED = 6  # no step, however short, went uphill
-    BAD_START = 7  # the likelihood or a derivative is not finite there
+    CONDENSED = 4  # on the rows near a kink or a wall, and a polynomial for the rest
+    DIVERGED = 5  # it passed a parameter's limit while still rising
+    STEP_LIMIT = 6
+    STALLED = 7  # no step, however short, went uphill
+    BAD_START = 8  # the likelihood or a derivative is not finite there
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,8 @@ class FittedModel(Generic[AnyModel]):
         """Return (samples, units): how far a deletion's estimate beats the fit on all rows."""
         deletions = self.deletions
         lead = deletions.gain + deletions.held_out - self.pointwise
-        return np.where((lead > 0) & self.found[:, None] & deletions.refitted, lead, 0)
+        climbed = deletions.refitted | (not self.model.is_smooth)
+        return np.where((lead > 0) & self.found[:, None] & climbed, lead, 0)
 
 
 Fitted = FittedModel[Model]

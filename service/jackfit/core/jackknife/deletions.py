@@ -1,7 +1,8 @@
 """Every deletion's maximum, by the cheapest route that meets the tolerance.
 
 A normal linear model has exact formulas. A smooth likelihood with many units takes the Taylor
-polynomial, under error control. Anything else is refitted, as everything is at a tolerance of 0.
+polynomial, under error control. A maximum at a kink or a wall needs only the rows near it. Anything
+else is refitted, as everything is at a tolerance of 0.
 """
 
 from dataclasses import replace
@@ -45,8 +46,8 @@ def delete_each(
         record(model, problems, maxima, model.total(pointwise), pointwise, found)
         out.improve(found)
     if problems := _deletions(present & ~regular):
-        maxima = follow(model, problems, best, best.theta[problems.sample])
-        record(model, problems, maxima, best.value, pointwise, out)
+        maxima = follow(model, problems, best, best.theta[problems.sample], tolerance=tolerance)
+        record(model, problems, maxima, best.value, pointwise, out, tolerance)
     out.gain[out.gain < -_LOST_GROUND] = -np.inf
     if not model.frequencies.all():
         out.leave_unchanged(model.frequencies == 0, best.theta, pointwise)

@@ -18,7 +18,7 @@ from jackfit.core.fit.result import Maxima
 from jackfit.core.jackknife.audit import audit
 from jackfit.core.jackknife.far import climb_far
 from jackfit.core.jackknife.influence import Influence
-from jackfit.core.jackknife.refit import refit_units, rounding
+from jackfit.core.jackknife.refit import refit_units
 from jackfit.core.jackknife.result import Approximation, Deletions
 from jackfit.core.jackknife.routes import REFIT, WIDE, Route, approximate, next_route, passes
 from jackfit.core.model.likelihood import Likelihood
@@ -100,7 +100,9 @@ def _error_bounds(
         np.abs(out.held_out - guess.held_out) - guess.iteration_error,
         np.abs(out.gain - guess.gain) - model.value_error,  # a refit's own, which cancels in sums
     )
-    truncation_error = np.maximum(truncation_error - 2 * rounding(model, local), 0)
+    truncation_error = np.maximum(
+        truncation_error - 2 * model.rounding(local.pointwise)[:, None], 0
+    )
     # At the least, the next term is smaller than the last by the factor that those before were.
     decay = (guess.last_term / (guess.squared_step + 1e-300)) ** (1 / (order - 2))
     bounds = guess.last_term * decay

@@ -18,12 +18,6 @@ _STEEP_LOSS = 100  # such a loss magnifies the last digits of the refit
 _SUSPECT_LOSS = 20  # such a unit may be one that the rest cannot predict at all
 _SUSPECT_STEPS = 10  # a climb that takes more may have been heading for infinity
 _UNCHANGED = 1e-5  # in a held-out term, along a direction that the rest leave free
-_ROUNDING = 2e-15  # of a sum of terms, relative to the sum of their sizes
-
-
-def rounding(model: Likelihood, local: Influence) -> Array:
-    """Return (samples, 1): the rounding error of a total log-likelihood, and so of a gain."""
-    return _ROUNDING * (model.total(np.abs(local.pointwise)) + model.n)[:, None]
 
 
 def refit_units(
@@ -48,8 +42,8 @@ def refit_units(
             np.vecdot((shift[:, None] @ local.state.hessian[samples])[:, 0], shift)
         )
         start = np.where(squared_step[:, None] < 1, start, centre)
-        maxima = follow(model, problems, best, start, precision)
-        record(model, problems, maxima, local.state.value, local.pointwise, out)
+        maxima = follow(model, problems, best, start, precision, tolerance)
+        record(model, problems, maxima, local.state.value, local.pointwise, out, tolerance)
 
         loss = local.pointwise[samples, units] - out.held_out[samples, units]
         smooth = maxima.smooth
@@ -78,7 +72,7 @@ def _sharpen_gains(
     loss = local.pointwise[samples, units] - out.held_out[samples, units]
     integral = loss / 3 + local.squared_score[samples, units] / 6
     direct = out.gain[samples, units]
-    agree = np.abs(integral - direct) < rounding(model, local)[samples, 0]
+    agree = np.abs(integral - direct) < model.rounding(local.pointwise)[samples]
     out.gain[samples, units] = np.where(agree, integral, direct)
 
 
@@ -89,6 +83,7 @@ def record(
     total: Array,
     pointwise: Array,
     out: Deletions,
+    tolerance: float = 0,
 ) -> None:
     """Store refitted deletions, given each sample's L and each l_i at the fit."""
     assert problems.left_out is not None
@@ -101,7 +96,11 @@ def record(
     out.gain[samples, units] = maxima.value - (total[samples] - pointwise[samples, units])
     out.held_out[samples, units] = held_out
     out.theta[samples, :, units], out.regime[samples, units] = maxima.theta, maxima.regime
-    out.refitted[samples, units] = (maxima.status != Status.CLOSED_FORM) | maxima.regular
+    out.refitted[samples, units] = (maxima.status != Status.CONDENSED) & (
+        (maxima.status != Status.CLOSED_FORM) | maxima.regular
+    )
+    # A condensed deletion counts as having used its whole share of the tolerance.
+    np.add.at(out.error, samples[maxima.status == Status.CONDENSED], tolerance / (model.units + 1))
     touching = model.constraints.touching(maxima.theta).any(axis=1)
     out.on_boundary[samples, units] = maxima.found & (touching | ~maxima.regular)
 

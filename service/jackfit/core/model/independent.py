@@ -152,6 +152,13 @@ class Model(Specification, Likelihood):
         weights = self.rows.of_samples(problems.sample).weights
         return problems.row_weights(weights, slice(0, self.rows.count), self.data.group_starts)
 
+    def weights_without(self, units: Indices, rows: Indices) -> Array:
+        """Return (units, rows): some rows' weights in a single sample, as each unit is left out."""
+        weights = np.ones(len(rows)) if self.rows.weights is None else self.rows.weights[0, rows]
+        if (groups := self.data.groups) is None:
+            return np.asarray(weights - (units[:, None] == rows))
+        return np.asarray(weights * (units[:, None] != groups.codes[0, rows]))
+
     def resampled(self, samples: Indices, counts: Array) -> Problems:
         if (groups := self.data.groups) is not None:
             weights = self.data.weights

@@ -20,6 +20,8 @@ from jackfit.core.model.constraints import Constraints
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import BLOCK, Array, Indices, blocks
 
+_ROUNDING = 2e-15  # of a sum of terms, relative to the sum of their sizes
+
 
 class State(NamedTuple):
     """A log-likelihood with its derivatives: (..., ), (..., p) and (..., p, p)."""
@@ -140,6 +142,10 @@ class Likelihood(Objective):
     def total(self, values: Array) -> Array:
         """Sum (samples, units) over the units, each as often as it occurs."""
         return np.asarray(np.vecdot(values, self.frequencies))
+
+    def rounding(self, values: Array) -> Array:
+        """Return each sample's rounding error in L, given every l_i."""
+        return _ROUNDING * (self.total(np.abs(values)) + self.n)
 
     def resampled(self, samples: Indices, counts: Array) -> Problems:
         """Return the problems in which the units have these frequencies instead."""

@@ -47,6 +47,11 @@ class Rows:
         return int(self.y.shape[-1])
 
     @property
+    def recorded(self) -> list[Array]:
+        """Return the values, or where there are intervals their lower and their upper ends."""
+        return [np.where(np.isnan(end), self.y, end) for end in self.intervals or ()] or [self.y]
+
+    @property
     def quickest_designs(self) -> tuple[Array | LevelDesign | None, ...]:
         return self.designs if self.levels is None else (self.levels, *self.designs[1:])
 
