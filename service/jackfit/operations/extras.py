@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from jackfit.core.inference.goodness_of_fit import p_values, why_no_p_value
+from jackfit.core.inference.goodness_of_fit import p_value, why_no_p_value
 from jackfit.core.inference.predict import NO_WEIGHT, averaged
 from jackfit.core.inference.quantities import NewData
 from jackfit.core.model.data import Observations
@@ -93,8 +93,8 @@ class Extras:
         if cause := why_no_p_value(data):
             self.warn(Note("no_p_value", f"The fit has no p-value: {cause}."))
             return
-        values, count = p_values(
-            winner.candidate, winner.model(data), winner.theta, winner.goodness.statistics, seed
+        value, count = p_value(
+            winner.candidate, winner.model(data), winner.theta, winner.goodness.statistics[2], seed
         )
         if count < 20:
             self.warn(
@@ -104,14 +104,14 @@ class Extras:
         goodness = self.models[int(self.comparison.winners[self.comparison.chosen_by])][
             "goodness_of_fit"
         ]
-        goodness.update(p_value=float(values[2]), resamples=count)
-        if values[2] <= max(_POOR_FIT, 1 / (count + 1)):
+        goodness.update(p_value=value, resamples=count)
+        if value <= max(_POOR_FIT, 1 / (count + 1)):
             self.warn(
                 Note(
                     "poor_fit",
                     f"Even the winner, {quoted(winner.candidate.name)}, fits badly"
                     " (Anderson-Darling"
-                    f" p = {values[2]:.2g}). Look at its QQ plot, and try other candidates."
+                    f" p = {value:.2g}). Look at its QQ plot, and try other candidates."
                     + _rounding_hint(data, winner),
                 )
             )

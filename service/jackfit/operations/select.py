@@ -200,6 +200,7 @@ def plan(
         goodness="goodness_of_fit" in include,
         question=asked,
         pointwise="pointwise" in include,
+        influence="influence" in include,
         confidence=Confidence(request.intervals, len(entries) > 1) if request.intervals else None,
         effects="random_effects" in include,
         keep="fit" in include,

@@ -28,8 +28,8 @@ from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 from jackfit.core.numerics.barrier import Barrier
 
 # These change answers, within the tolerance.
-_ERROR_PER_VALUE = 10  # what an error in a deletion's maximum may add to a score, as its multiple
-_SHARE_FOR_OUTERMOST = 0.3  # of the tolerance, which the other results leave unused
+_ERROR_PER_VALUE = 25  # what an error in a deletion's maximum may add to a score, as its multiple
+_SHARE_FOR_OUTERMOST = 0.25  # of the tolerance, which the other results leave unused
 _DIFFERENCE = 0.3  # of a typical deletion
 _SLIGHT = 1e-3  # the same, for one unit's Hessian
 _DIRECTIONS = 12  # for each coordinate, in which the outermost results are checked
@@ -101,10 +101,8 @@ class _Condensed(Model):
         return self.tables[barrier]
 
 
-def deletions(
-    model: Model, problems: Problems, fits: Array, starts: Array, tolerance: float
-) -> Maxima:
-    """Return each deletion's maximum, given the theta of its sample's fit and a start near it.
+def deletions(model: Model, problems: Problems, fits: Array, tolerance: float) -> Maxima:
+    """Return each deletion's maximum, given the theta of its sample's fit.
 
     One that fails a check, or is as quickly refitted, is returned as having none.
     """
@@ -114,18 +112,14 @@ def deletions(
         index, real = np.flatnonzero(problems.sample == sample), model.real_coordinates(sample)
         if tolerance and len(index) > 2 * _GROWTH * _NEAR_PER_COORDINATE * (model.size + 1):
             centre, units = fits[index[0], real], problems.left_out[index, 0]
-            found = _of_one_sample(
-                of_sample(model, sample), centre, units, starts[index][:, real], tolerance
-            )
+            found = _of_one_sample(of_sample(model, sample), centre, units, tolerance)
             maxima.theta[np.ix_(index, real)] = found.theta
             maxima.value[index] = found.value
     maxima.status[maxima.found] = Status.CONDENSED
     return maxima
 
 
-def _of_one_sample(
-    model: Model, centre: Array, units: Indices, starts: Array, tolerance: float
-) -> Maxima:
+def _of_one_sample(model: Model, centre: Array, units: Indices, tolerance: float) -> Maxima:
     maxima, pending = Maxima.none(len(units), model.size), np.arange(len(units))
     count = _NEAR_PER_COORDINATE * (model.size + 1)
     if model.has_kinks:
@@ -143,7 +137,7 @@ def _of_one_sample(
         wider = _condensed(model, order[:count], centre, step)
         for part in blocks(len(pending), 16 * BLOCK // wider.rows.count):
             index = pending[part]
-            found = _climbed(condensed, condensed.without(units[index]), starts[index])
+            found = _climbed(condensed, condensed.without(units[index]))
             checked = wider.state(found.theta, wider.without(units[index]), derivatives=False)
             found.value[~(np.abs(checked.value - found.value) < allowed)] = -np.inf
             maxima.assign(index, found)
@@ -152,9 +146,10 @@ def _of_one_sample(
     return maxima
 
 
-def _climbed(condensed: _Condensed, problems: Problems, start: Array) -> Maxima:
+def _climbed(condensed: _Condensed, problems: Problems) -> Maxima:
+    start = np.tile(condensed.centre, (len(problems), 1))
     if not condensed.has_kinks:
-        return sharpened(condensed, problems, np.tile(condensed.centre, (len(problems), 1)))
+        return sharpened(condensed, problems, start)
     maxima = maximise(condensed, problems, start)
     finish_at_kinks(condensed, problems, maxima)
     return maxima

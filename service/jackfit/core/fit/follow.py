@@ -43,7 +43,7 @@ def follow(
         and model.has_kinks
         and best.regular.all()
     ):
-        maxima = condensed.deletions(model, problems, best.theta[problems.sample], guess, tolerance)
+        maxima = condensed.deletions(model, problems, best.theta[problems.sample], tolerance)
     elif (best.found & best.regular).all():
         return _from_regular(model, problems, guess, best.theta[problems.sample], precision)
     else:
@@ -63,7 +63,8 @@ def _from_regular(
     model: Likelihood, problems: Problems, guess: Array, centre: Array, precision: float
 ) -> Maxima:
     """Climb from the guess, or if that finds nothing from the fit itself, `centre`."""
-    start = model.constraints.snapped(guess)
+    # Kinks make many small maxima, and a guess can lie on the slope of a lower one.
+    start = model.constraints.snapped(guess if model.is_smooth else centre)
     maxima = maximise(model, problems, start, precision)
     search_afresh(model, problems, maxima, np.flatnonzero(on_plateau(model, maxima.theta)))
     if maxima.found.all():

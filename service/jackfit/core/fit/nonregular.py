@@ -99,8 +99,9 @@ def along_edge(model: Model, problems: Problems, fits: Maxima, tolerance: float)
         if problems.are_deletions and not _is_solved_directly(there):
             maxima.assign(index, _near_the_edge(there, problems[index], fits[index], tolerance))
             index = index[~maxima.found[index]]
-        # With exact data an edge has one maximum. Otherwise it is the one near the fit's.
-        for part in () if model.is_exact else blocks(len(index), 16 * BLOCK // model.cost):
+        # With exact data and one spread, an edge has one maximum. Otherwise take the fit's own.
+        has_one = model.is_exact and all(design is None for design in model.rows.designs[1:])
+        for part in () if has_one else blocks(len(index), 16 * BLOCK // model.cost):
             some = index[part]
             maxima.assign(some, sharpened(there, problems[some], fits.theta[some]))
         # A resample can also put a row beyond the fit's wall, where no climb can begin.
@@ -128,8 +129,7 @@ def _near_the_edge(model: Model, problems: Problems, fits: Maxima, tolerance: fl
             maxima.theta[index[holds]], maxima.value[index[holds]] = theta[holds], value[holds]
             maxima.status[index[holds]] = Status.CLOSED_FORM
     rest = np.flatnonzero(~maxima.found)
-    theta = fits.theta[rest]
-    maxima.assign(rest, condensed.deletions(model, problems[rest], theta, theta, tolerance))
+    maxima.assign(rest, condensed.deletions(model, problems[rest], fits.theta[rest], tolerance))
     return maxima
 
 

@@ -234,7 +234,7 @@ def _missing_scores(
     if not missing:
         return
     gain, held_out = fitted.deletions.gain[0], fitted.deletions.held_out[0]
-    if not np.isfinite(gain).all():
+    if not np.isfinite(gain).all() and not np.isnan(gain).all():  # all NaN: they were skipped
         cause = f"the likelihood has no maximum without {_units(fitted, ~np.isfinite(gain))}"
         yield from explain(["jic", "ajic", "bjic", "gjic", "cv1", "jic2"], cause)
     if np.isinf(held_out).any():

@@ -195,6 +195,8 @@ class _Report:
         values = np.vecdot(mapping, np.where(finite, self.theta[:, span], 0)[:, None])
         values += origin * mapping[..., 0]
         values[_uses(mapping, ~finite)] = np.nan
+        if not self.complete.any():
+            return self._with_errors(values, span, mapping, values * np.nan)
         covariance = jackknife_covariance(self.deleted[:, span], self.fitted.model.frequencies)
         known = np.isfinite(covariance)
         jackknife = np.sqrt(np.vecdot(mapping @ np.where(known, covariance, 0), mapping))

@@ -1,6 +1,6 @@
 """One candidate on a batch of samples: its fit, its curvature and all its deletions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic
 
@@ -9,6 +9,7 @@ import numpy as np
 from jackfit.core.families.custom import Custom
 from jackfit.core.fit.anchoring import anchored
 from jackfit.core.fit.dependent import fit_dependent
+from jackfit.core.fit.follow import FEW_UNITS
 from jackfit.core.fit.maximise import Fit, fit
 from jackfit.core.fit.nonregular import AnyModel, by_regime
 from jackfit.core.fit.search import SAME_VALUE
@@ -113,7 +114,7 @@ def one_sample(fitted: Fitted, sample: int, data: Observations | None = None) ->
 
 
 def assess(model: AnyModel, tolerance: float, deleting: bool = True) -> FittedModel[AnyModel]:
-    """Fit the model. If a deletion finds a higher point, fit again from there, or else fail."""
+    """Fit the model. Its deletions are skipped unless it is `deleting`."""
     if isinstance(model, Dependent):
         model, found = fit_dependent(model)
     else:
@@ -122,8 +123,17 @@ def assess(model: AnyModel, tolerance: float, deleting: bool = True) -> FittedMo
         model, start = straighter
         found = fit(model, start)
     fitted = FittedModel(model, found, tolerance)
-    if not deleting:
+    # Deletions are also part of the search, where there can be many maxima.
+    if deleting or not model.is_smooth or (len(found.modes) > 1 and model.units <= FEW_UNITS):
+        fitted = _above_its_deletions(fitted)
+    if deleting:
         return fitted
+    return replace(fitted, known=Deletions.skipped(fitted.fit.best.theta, model.units))
+
+
+def _above_its_deletions(fitted: FittedModel[AnyModel]) -> FittedModel[AnyModel]:
+    """If a deletion finds a point above the fit, fit again from there, or else fail."""
+    model, tolerance = fitted.model, fitted.tolerance
     for _ in range(_RESTARTS):
         if not (ahead := fitted.leads.max(axis=1) > _AHEAD).any():
             return fitted

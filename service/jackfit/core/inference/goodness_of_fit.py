@@ -10,13 +10,17 @@ from scipy import special
 
 from jackfit.core.fit.maximise import fit
 from jackfit.core.fit.nonregular import by_regime
+from jackfit.core.fit.result import Maxima
+from jackfit.core.fit.search import climb, on_plateau
 from jackfit.core.inference.distribution import Distribution
 from jackfit.core.model.build import models
 from jackfit.core.model.candidate import Candidate
 from jackfit.core.model.data import Observations
 from jackfit.core.model.independent import Model
-from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.model.starts import coordinates
+from jackfit.core.numerics.arrays import BLOCK, Array, Mask
 
+_ENOUGH_AS_BAD = 50  # resamples, which give a p-value to a seventh of itself or better
 _QQ_POINTS = 200
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -110,24 +114,58 @@ def why_no_p_value(data: Observations) -> str | None:
     return None
 
 
-def p_values(
-    candidate: Candidate, model: Model, theta: Array, observed: Array, seed: int
-) -> tuple[Array, int]:
-    """By a parametric bootstrap that refits each resample. Also returns how many were fitted."""
+def p_value(
+    candidate: Candidate, model: Model, theta: Array, observed: float, seed: int
+) -> tuple[float, int]:
+    """Return the p-value of an Anderson-Darling statistic, and the number of resamples behind it.
+
+    It is a parametric bootstrap, which stops once enough resamples have fitted as badly as the data
+    do (Besag and Clifford 1991). Only a small p-value takes them all.
+    """
     data, rng = model.data, np.random.default_rng([seed, 2])
     index = np.arange(data.y.shape[1]).repeat(data.frequencies.astype(np.intp))
-    found = Distribution.of(model, theta, model.rows.take(index))
+    truth = replace(model, rows=model.rows.take(index))
+    source = Distribution.of(truth, theta, truth.rows)
     data = replace(data.of_rows(index), weights=None)
-    beyond, count = np.zeros(3), 0
-    for part in blocks(resamples_for(data.n), 8 * BLOCK // data.n):
-        y = found.quantile(np.maximum(rng.random((part.stop - part.start, data.n)), 1e-16))
-        for _, refitted in models(candidate, _as_recorded(data, y, rng)):
-            best = fit(refitted).best
-            for likelihood, samples in by_regime(refitted, best.regime):
-                values = statistics(*log_tails(likelihood, best.theta, seed))[:, samples]
-                beyond += (values[:, best.found[samples]] >= observed[:, None]).sum(axis=1)
-            count += int(best.found.sum())
-    return (beyond + 1) / (count + 1), count
+    as_bad, left = np.zeros(0, dtype=bool), resamples_for(data.n)
+    while left and as_bad.sum() < _ENOUGH_AS_BAD:
+        count = min(left, 2 * _ENOUGH_AS_BAD, max(8 * BLOCK // data.n, 1))
+        y = source.quantile(np.maximum(rng.random((count, data.n)), 1e-16))
+        values = _refitted(candidate, _as_recorded(data, y, rng), seed, truth, theta)
+        as_bad, left = np.r_[as_bad, values[~np.isnan(values)] >= observed], left - count
+    if as_bad.sum() < _ENOUGH_AS_BAD:
+        return float(as_bad.sum() + 1) / (len(as_bad) + 1), len(as_bad)
+    needed = int(np.flatnonzero(as_bad)[_ENOUGH_AS_BAD - 1]) + 1
+    return _ENOUGH_AS_BAD / needed, needed
+
+
+def _refitted(
+    candidate: Candidate, data: Observations, seed: int, truth: Model, theta: Array
+) -> Array:
+    """Return each resample's statistic at its own fit, or NaN where it has none.
+
+    A climb from the parameters that made the resample is far quicker than a search, which is kept
+    for the resamples on which that fails.
+    """
+    values = np.full(len(data.y), np.nan)
+    for searching in (False, True) if truth.family.regular else (True,):
+        if not len(pending := np.flatnonzero(np.isnan(values))):
+            break
+        for samples, model in models(candidate, data.of_samples(pending)):
+            best = fit(model).best if searching else _climbed_from(truth, theta, model)
+            for likelihood, some in by_regime(model, best.regime):
+                darling = statistics(*log_tails(likelihood, best.theta, seed))[2]
+                values[pending[samples[some]]] = np.where(best.found, darling, np.nan)[some]
+    return values
+
+
+def _climbed_from(truth: Model, theta: Array, model: Model) -> Maxima:
+    at = [parameter.value for parameter in truth.parameters(theta, truth.rows, derivatives=False)]
+    at[0] = at[0] + truth.origin - model.origin
+    start = coordinates(model, model.rows, None, at, truth.curve_values(theta, truth.rows))
+    best = climb(model, model.whole, model.constraints.snapped(start)[:, None]).maxima
+    best.value[on_plateau(model, best.theta)] = -np.inf
+    return best
 
 
 def _as_recorded(data: Observations, y: Array, rng: np.random.Generator) -> Observations:

@@ -6,6 +6,8 @@ censoring. The statistic is their autocorrelation at lag 1.
 
 import numpy as np
 
+from jackfit.core.fit.nonregular import by_regime
+from jackfit.core.inference.distribution import Distribution
 from jackfit.core.inference.fitted import Fitted
 from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array
@@ -17,14 +19,16 @@ _ONE_WAY = 0.9  # the share of the response's steps that go the same way, if it 
 
 
 def residuals(fitted: Fitted) -> Array:
-    """Return (samples, units). Where there are no scores, how far each deletion moves the fit."""
+    """Return (samples, units). Where there are no scores, each row's fitted share below it."""
     local = fitted.local
     if not fitted.model.size:
         return local.pointwise
     scores = (local.state.hessian[:, :1] @ local.axes @ local.scores)[:, 0]
-    if fitted.smooth.all():
-        return np.asarray(scores)
-    return np.where(fitted.smooth[:, None], scores, fitted.deletions.theta[:, 0])
+    best = fitted.fit.best
+    for model, samples in () if fitted.smooth.all() else by_regime(fitted.model, best.regime):
+        below = Distribution.of(model, best.theta, model.rows).log_share(model.rows.y, False)
+        scores[samples] = np.where(fitted.smooth[:, None], scores, np.exp(below))[samples]
+    return np.asarray(scores)
 
 
 def autocorrelation(values: Array) -> Array:

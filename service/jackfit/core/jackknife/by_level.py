@@ -31,7 +31,8 @@ _REACH = (0.02, 0.75)  # their range, in standard errors
 _SHARED = 1e-9  # the least singular value of a shared direction, relative to the largest
 _TO_POWERS = np.linalg.inv(_NODES[:, None] ** np.arange(1, len(_NODES) + 1))
 
-# This changes only speed.
+# These change only speed.
+_FEW_SHARED = 6  # coordinates, whose fourth order costs next to nothing
 _ROWS_FOR_A_CUBIC = 1500  # for each shared coordinate
 
 
@@ -190,7 +191,7 @@ def _shared(model: Model, along: Influence, pulls: Array) -> Polynomial | None:
     """Return P. `pulls` is V'(0), by which b draws each level away from where it was best."""
     if not (size := len(pulls)):
         return None
-    order = 3 if model.units > _ROWS_FOR_A_CUBIC * size else 4
+    order = 3 if size > _FEW_SHARED and model.units > _ROWS_FOR_A_CUBIC * size else 4
     polynomial = expanded(model, along, order)
     if polynomial.quartic is None:
         return polynomial

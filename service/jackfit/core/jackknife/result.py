@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jackfit.core.fit.result import regular_regimes
+from jackfit.core.fit.result import REGULAR, regular_regimes
 from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 
@@ -50,6 +50,22 @@ class Deletions:
             np.zeros((samples, units), dtype=bool),
             np.zeros((samples, units), dtype=bool),
             regular_regimes((samples, units)),
+            np.zeros((samples, size, size)),
+            np.zeros(samples),
+        )
+
+    @staticmethod
+    def skipped(theta: Array, units: int) -> "Deletions":
+        """Return what stands in their place when nobody asked for them. No gain is known."""
+        samples, size = theta.shape
+        never = np.broadcast_to(False, (samples, units))
+        return Deletions(
+            np.broadcast_to(np.nan, never.shape),
+            np.broadcast_to(0.0, never.shape),
+            np.broadcast_to(theta[..., None], (samples, size, units)),
+            never,
+            never,
+            np.broadcast_to(REGULAR, never.shape),
             np.zeros((samples, size, size)),
             np.zeros(samples),
         )

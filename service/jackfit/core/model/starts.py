@@ -18,7 +18,7 @@ from jackfit.core.model.predictors import Known, Linked
 from jackfit.core.model.rows import Problems, Rows
 from jackfit.core.numerics.arrays import Array
 from jackfit.core.numerics.jet import Jet
-from jackfit.core.numerics.products import crossed, linear, projected
+from jackfit.core.numerics.products import Design, crossed, linear, projected
 from jackfit.core.numerics.summaries import Sample
 
 if TYPE_CHECKING:
@@ -115,14 +115,15 @@ def _mirrored(trend: Trend) -> Trend:
     return Trend(twice(trend.y), twice(trend.fitted), both, fixed)
 
 
-def least_squares(design: Array, target: Array, weights: Array | None) -> Array:
+def least_squares(design: Design, target: Array, weights: Array | None) -> Array:
     """(problems, columns). Without weights it relies on the design being orthonormal."""
+    size, count = design.shape[0], design.shape[-1]
     if target.shape[-1] == 1:
-        target = target.repeat(design.shape[-1], axis=-1)
+        target = target.repeat(count, axis=-1)
     if weights is None:
-        return np.asarray(projected(design, target) / design.shape[-1])
+        return np.asarray(projected(design, target) / count)
     gram = crossed(design, weights, design)
-    gram = gram + 1e-12 * weights.sum(-1)[:, None, None] * np.eye(len(design))
+    gram = gram + 1e-12 * weights.sum(-1)[:, None, None] * np.eye(size)
     sums = projected(design, np.where(weights > 0, weights * target, 0))
     return np.linalg.solve(gram, sums[..., None])[..., 0]
 
@@ -138,7 +139,9 @@ def _trends(
         for theta in curve_starts(model, rows, pseudo, weights):
             own = list(theta.T[..., None])
             yield replace(leading, links={})(list(map(Jet, own)), rows).value, [own]
-    elif (design := rows.designs[0]) is None or model.predictors[0].parameter.start is not None:
+    elif (design := rows.quickest_designs[0]) is None or model.predictors[
+        0
+    ].parameter.start is not None:
         yield flat, []
     else:
         on_working_scale = leading.link is leading.working
@@ -147,7 +150,7 @@ def _trends(
         yield fitted + offset, []
         if not on_working_scale:  # under another link that trend may be out of range
             yield flat, []
-        if model.family.heavy_tailed and len(design):
+        if model.family.heavy_tailed and design.shape[0]:
             for robust in _robust(design, pseudo - offset, fitted, weights, model.fixed(rows)[1]):
                 yield offset + robust, []
 
@@ -158,16 +161,16 @@ def _lottery(rows: int) -> Array:
 
 
 def _robust(
-    design: Array, target: Array, fitted: Array, weights: Array | None, log_scale: Array | None
+    design: Design, target: Array, fitted: Array, weights: Array | None, log_scale: Array | None
 ) -> list[Array]:
     """Trends that outliers do not drag: lines through a few rows, refined by Cauchy weights."""
     count, size = fitted.shape
     counts = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
     # The lottery goes by the rank of the residual, so that the order of the rows does not matter.
     rank = np.argsort(np.argsort(target - fitted))
-    chosen = _lottery(size)[:, rank] < len(design) + 1
+    chosen = _lottery(size)[:, rank] < design.shape[0] + 1
     chosen[0] = True
-    if design.shape[1] > 1:
+    if isinstance(design, np.ndarray) and design.shape[1] > 1:
         design = np.tile(design, (1, _SUBSETS, 1))
     target, counts = (
         np.tile(np.broadcast_to(a, (count, size)), (_SUBSETS, 1)) for a in (target, counts)
@@ -176,7 +179,7 @@ def _robust(
     for _ in range(4):
         trend = linear(design, least_squares(design, target, pull))
         square = np.square(target - trend)
-        middle = min((size + len(design)) // 2, size - 1)
+        middle = min((size + design.shape[0]) // 2, size - 1)
         scale = np.partition(square, middle)[:, middle, None] + 1e-300
         if log_scale is not None:
             scale = np.tile(np.broadcast_to(np.exp(2 * log_scale), (count, size)), (_SUBSETS, 1))

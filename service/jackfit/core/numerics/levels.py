@@ -39,6 +39,11 @@ class LevelDesign:
     def count(self) -> int:
         return len(self.basis) - len(self.others)
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Return that of the design that it stands for."""
+        return self.basis.shape[1], 1, len(self.codes)
+
     def take(self, rows: slice | Indices) -> "LevelDesign":
         return replace(self, codes=self.codes[rows], others=self.others[:, rows])
 

@@ -29,7 +29,14 @@ from jackfit.core.model.dependent.clustered import Clustered, GroupEffect
 from jackfit.core.model.independent import Model
 from jackfit.core.model.refusals import Unbatchable
 from jackfit.core.numerics.arrays import Array, Indices
-from jackfit.core.selection.criteria import Scores, deviance, held_out, magnification, score
+from jackfit.core.selection.criteria import (
+    CRITERIA,
+    Scores,
+    deviance,
+    held_out,
+    magnification,
+    score,
+)
 from jackfit.errors import Note, Unfittable
 
 
@@ -41,6 +48,7 @@ class Options:
     goodness: bool = False
     question: NewData | None = None
     pointwise: bool = False
+    influence: bool = False
     confidence: Confidence | None = None
     effects: bool = False  # of each group
     keep: bool = False  # each fit without its rows
@@ -49,6 +57,13 @@ class Options:
     def of_jic(self, data: Observations) -> float:
         """Return the error in jic that keeps every criterion within the tolerance."""
         return self.tolerance / magnification(self.criteria, data.n)
+
+    @property
+    def deleting(self) -> bool:
+        """Say whether anything that was asked for needs the deletions."""
+        if self.pointwise or self.influence or self.question or self.confidence or self.keep:
+            return True
+        return any(CRITERIA[name].deletes for name in self.criteria)
 
     @property
     def only_numbers(self) -> bool:
@@ -155,7 +170,7 @@ def scored(
 
     If the samples are `series`, each has rows and wishes of its own.
     """
-    fitted = assess(model, wanted.of_jic(model.data))
+    fitted = assess(model, wanted.of_jic(model.data), wanted.deleting)
     check_density(fitted)
 
     def alone(k: int) -> Fitted:

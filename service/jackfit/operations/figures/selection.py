@@ -163,7 +163,8 @@ class Figures:
         is_unordered = self._shown[0].model.family.name == "multinomial"
         return None if is_unordered else residuals.autocorrelations(self._shown[0])
 
-    def _influence(self) -> list[list[object]]:
-        gain = self.ranked[0].gain
+    def _influence(self) -> list[list[object]] | None:
+        if np.isnan(gain := self.ranked[0].gain).all():  # no deletions were asked for
+            return None
         top = np.argsort(-np.nan_to_num(gain, neginf=0))[:_INFLUENTIAL].tolist()
         return [[self._data.unit_name(unit), float(gain[unit])] for unit in top]
