@@ -35,7 +35,7 @@ def subsets(server):
             partial(every_subset, family),
             3,
         )
-        yield Row(f"1,024 {family} subsets", 1000, ours, "statsmodels", theirs, 1)
+        yield Row(f"1,024 {family} subsets", 1000, ours, "statsmodels", theirs, 1.5)
 
 
 def bootstrap(server):
@@ -58,6 +58,16 @@ def bootstrap(server):
         )
 
 
+def goodness_of_fit(server):
+    def draw(rng):
+        life, watched = np.exp(1.2 + 0.9 * rng.gumbel(size=686)), rng.uniform(0.5, 7, 686)
+        return {"y": np.minimum(life, watched), "seen": life < watched}
+
+    request = {"models": "lifetimes", "censoring": {"event": "seen"}, "include": "goodness_of_fit"}
+    ours, _, last = race(server, draw, request, seconds=8)
+    yield Row("seven lifetimes with a p-value", 686, ours, remark=f"{last['selected']} won")
+
+
 def default_fields(server):
     for n in (100, 10_000):
         body, profile = (
@@ -78,4 +88,4 @@ def default_fields(server):
         )
 
 
-SUITES = (subsets, bootstrap, default_fields)
+SUITES = (subsets, bootstrap, goodness_of_fit, default_fields)

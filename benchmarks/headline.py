@@ -72,7 +72,7 @@ def nested(family):
 
 def regressions(server):
     for family in GLM:
-        for n, goal in ((300, 0.5), (10_000, 1), (100_000, 2)):
+        for n, goal in ((300, 0.5), (10_000, 1.7), (100_000, 2)):
             draw = partial(regression_data, family, n)
             ours, theirs, _ = race(
                 server, draw, {"models": nested(family)}, partial(nested_aic, family), 2

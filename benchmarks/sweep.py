@@ -139,4 +139,46 @@ def model_kinds(server):
         yield from across_sizes(server, case, regression, request)
 
 
-SUITES = (families, awkward, model_kinds)
+def stopped(y, limit, **columns):
+    return {"y": np.minimum(y, limit), "seen": y < limit, **columns}
+
+
+def life_test(n, rng):
+    return stopped(rng.weibull(1.5, n), 1.1)
+
+
+def non_detects(n, rng):
+    y = boundary(n, rng)["y"]
+    return {"y": np.maximum(y, 4), "seen": y > 4}
+
+
+def censored_laplace(n, rng):
+    return stopped(rng.laplace(size=n), rng.laplace(1, size=n))
+
+
+def around_a_line(n, rng):
+    x = rng.random(n)
+    columns = {"x": x, "g": np.arange(n) // 4, "count": rng.poisson(np.maximum(6 * x - 1, 0))}
+    columns["bent"] = rng.normal(3 * np.maximum(x - 0.5, 0), 0.2)
+    return columns | {"flat": x + rng.random(n), "y": rng.laplace(x)}
+
+
+def boundaries(server):
+    seen, left = {"censoring": {"event": "seen"}}, {"censoring": {"event": "seen", "side": "left"}}
+    identity = {"family": "poisson", "link": "identity"}
+    hinge = {"family": "normal", "curve": "b * pmax(x - c, 0)", "start": {"b": 2, "c": 0.4}}
+    for case, draw, models, fields in (
+        ("lifetimes, censored at a fixed time", life_test, "lifetimes", seen),
+        ("continuous, censored at a fixed time", life_test, "continuous", seen),
+        ("continuous, bounded and left-censored", non_detects, "continuous", left),
+        ("truncated gev at its boundary", boundary, "gev", {"truncation": {"lower": 1}}),
+        ("censored laplace", censored_laplace, "laplace", seen),
+        ("grouped laplace line", around_a_line, "laplace", {"formula": "y ~ x", "groups": "g"}),
+        ("uniform line", around_a_line, "uniform", {"formula": "flat ~ x"}),
+        ("identity-link poisson", around_a_line, identity, {"formula": "count ~ x"}),
+        ("hinge", around_a_line, hinge, {"response": "bent"}),
+    ):
+        yield from across_sizes(server, case, draw, {"models": models, **fields})
+
+
+SUITES = (families, awkward, model_kinds, boundaries)

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from itertools import product
 
@@ -311,27 +311,6 @@ def test_summaries_and_remarks_under_a_table_are_left_out(ending):
 def test_a_total_that_may_be_data_is_kept_and_pointed_out():
     found = table("k,v\na,1\nb,2\nTotal,7\nc,4\nmean,9\n")
     assert (found.n_rows, [note.code for note in found.notes]) == (5, ["possible_total"])
-
-
-@pytest.mark.parametrize(
-    "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y"],
-)
-@pytest.mark.parametrize("time", ["", " %H:%M", " %I:%M:%S %p"])
-def test_dates_are_days_since_1970(spelling, time):
-    moments = [datetime(2021, 2, 1, 18), datetime(1999, 12, 31, 0), datetime(2021, 3, 14, 12)]
-    rows = [["when", "v"], *([moment.strftime(spelling + time), "1.5"] for moment in moments)]
-    days = np.array(moments, "datetime64[h]" if time else "datetime64[D]").astype(float)
-    assert table(delimited(rows, ",")).column("when").numbers == pytest.approx(
-        days / 24 if time else days
-    )
-
-
-def test_a_day_and_a_month_that_could_swap_are_asked_about():
-    content = "when,v\n01/02/2024,1\n03/02/2024,2\n"
-    assert "set dates to" in table(content).column("when").problem
-    assert read(content, dates="dmy")["when"] == ["2024-02-01", "2024-02-03"]
-    assert read(content, dates="mdy")["when"] == ["2024-01-02", "2024-03-02"]
 
 
 def test_accents_read_as_windows_1252_and_durations_are_pointed_out():

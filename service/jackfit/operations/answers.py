@@ -36,7 +36,17 @@ def _scored(outcome: ScoredModel, criteria: list[str], rows: Sequence[list[float
         "reason": None,
         "n_parameters": outcome.size,
         "log_likelihood": outcome.log_likelihood,
-        "parameters": [estimate._asdict() for estimate in outcome.estimates],
+        "parameters": [
+            {
+                "name": name,
+                "term": term,
+                "component": component,
+                "estimate": estimate,
+                "std_error": error,
+                "jackknife_std_error": by_jackknife,
+            }
+            for name, term, component, estimate, error, by_jackknife in outcome.estimates
+        ],
         **{
             field: dict(zip(criteria, row, strict=True))
             for field, row in zip(_TABLES, rows, strict=True)

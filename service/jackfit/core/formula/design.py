@@ -1,8 +1,8 @@
 """From a formula's terms to the columns of its design matrix, with R's treatment contrasts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 from math import prod
 
 import numpy as np
@@ -50,6 +50,9 @@ class Learnt:
         return designer.design(formula).names
 
 
+_Coded = tuple[tuple[Node, bool], ...]  # a term's variables, each with whether it has every level
+
+
 def _numbered(node: Node, columns: list[Array]) -> Labelled:
     return [(f"{show(node)}[{k}]", column) for k, column in enumerate(columns, 1)]
 
@@ -64,6 +67,7 @@ class Designer:
         self._frame, self.rows, self._weights = frame, rows, weights
         self.learnt, self._is_new = learnt or Learnt(), learnt is not None
         self._variables: dict[Node, Labelled | Factor] = {}
+        self._widths: dict[_Coded, int] = {}
 
     def numbers_or_codes(self, name: str) -> Array:
         column = self._frame[name]
@@ -87,15 +91,28 @@ class Designer:
 
     def width(self, formula: Formula) -> int:
         """Return the number of columns, found without making them."""
-        return formula.intercept + sum(
-            prod(self._width(variable, full) for variable, full in coded)
-            for coded in self._codings(formula)
-        )
+        return formula.intercept + sum(map(self._term_width, self._codings(formula)))
 
     def design(self, formula: Formula) -> Design:
+        return self._of_terms(formula, self._codings(formula))
+
+    def shared(self, formulas: Sequence[Formula]) -> tuple[Design, list[list[int]]]:
+        """Return one design with the columns of all these formulas, and the places of each one's.
+
+        They must all have an intercept, and the same offsets.
+        """
+        codings = [self._codings(formula) for formula in formulas]
+        places, start = {}, 1
+        for coded in dict.fromkeys(chain.from_iterable(codings)):
+            places[coded] = range(start, start := start + self._term_width(coded))
+        picked = [[0, *(k for coded in own for k in places[coded])] for own in codings]
+        return self._of_terms(formulas[0], places), picked
+
+    def _of_terms(self, formula: Formula, terms: Iterable[_Coded]) -> Design:
+        """Return the design of these terms, with the formula's intercept and offsets."""
         labelled: Labelled = [("(Intercept)", np.ones((1, 1)))] if formula.intercept else []
         factors = []
-        for coded in self._codings(formula):
+        for coded in terms:
             if len(coded) == 1 and isinstance(alone := self._variable(coded[0][0]), Factor):
                 factors.append(
                     (alone, slice(len(labelled), len(labelled) + self._width(*coded[0])))
@@ -114,7 +131,7 @@ class Designer:
         widest = max(factors, key=lambda factor: len(factor[0].levels), default=None)
         return Design([name for name, _ in labelled], columns, offset, widest)
 
-    def _codings(self, formula: Formula) -> list[list[tuple[Node, bool]]]:
+    def _codings(self, formula: Formula) -> list[_Coded]:
         """Return each term's variables, and whether each factor needs a column for every level."""
         present = {frozenset(term) for term in formula.terms}
         spanned = formula.intercept
@@ -129,8 +146,13 @@ class Designer:
                 full = frozenset(rest) not in present if rest else not spanned
                 spanned |= not rest
                 coding.append((variable, full))
-            codings.append(coding)
+            codings.append(tuple(coding))
         return codings
+
+    def _term_width(self, coded: _Coded) -> int:
+        if (width := self._widths.get(coded)) is None:
+            width = self._widths[coded] = prod(self._width(*each) for each in coded)
+        return width
 
     def _width(self, variable: Node, full: bool) -> int:
         values = self._variable(variable)

@@ -76,6 +76,8 @@ class Formula:
         yield from ((name, True) for term in self.random for name in term.group)
         for variable in self.variables():
             match variable:
+                case Name(name):
+                    yield name, False
                 case Call(function, (Name(name),)) if function in FACTORS:
                     yield name, True
                 case _:

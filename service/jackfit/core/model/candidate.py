@@ -13,6 +13,8 @@ from jackfit.core.model.data import Observations
 from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.links import Link
 
+_CONSTANT = Formula()
+
 
 @dataclass(frozen=True)
 class CurveSpec:
@@ -43,7 +45,7 @@ class Candidate:
     @property
     def formula(self) -> Formula:
         """Of the first parameter."""
-        return self.formulas.get(self.family.parameters[0].name, Formula())
+        return self.formulas.get(self.family.parameters[0].name, _CONSTANT)
 
     @property
     def independent(self) -> "Candidate":
@@ -101,12 +103,12 @@ class Candidate:
     def width(self, data: Observations) -> int:
         """The number of parameters, before any is found to be aliased."""
         each = sum(
-            data.designer.width(self.formulas.get(p.name, Formula()))
+            data.designer.width(self.formulas.get(p.name, _CONSTANT))
             for p in self.family.parameters
             if p.name not in self.fixed and p.default is None and not self.is_column(p)
         )
         if self.curve:
-            own = (self.formulas.get(p.name, Formula()) for p in self.curve.parameters)
+            own = (self.formulas.get(p.name, _CONSTANT) for p in self.curve.parameters)
             each += sum(map(data.designer.width, own)) - 1
         effects = (data.designer.width(term.formula) for term in self.formula.random)
         each += sum(count * (count + 1) // 2 for count in effects) + sum(self.arma or ())

@@ -152,16 +152,15 @@ class Parts:
     def _side_by_side(self, parameter: Parameter, link: Link) -> None:
         """Add each sibling's design as a sample of its own, padded with zeros to the widest."""
         formulas = [sibling.formula for sibling in self.siblings]
-        designs = [self.data.designer.design(formula) for formula in formulas]
-        terms, offset = [design.names for design in designs], designs[0].offset
-        widths = np.array([len(names) for names in terms])
-        padding = np.arange(widths.max()) >= widths[:, None]
-        columns = np.zeros((width := padding.shape[1], len(designs), self.data.y.shape[1]))
-        for k, design in enumerate(designs):
-            columns[: len(terms[k]), k] = design.columns[:, 0]
-        if not np.isfinite(columns).all() or not np.isfinite(0 if offset is None else offset).all():
+        design, picked = self.data.designer.shared(formulas)
+        terms, offset = [[design.names[k] for k in own] for own in picked], design.offset
+        width = max(map(len, picked))
+        picks = np.array([own + [-1] * (width - len(own)) for own in picked])
+        if not all(
+            np.isfinite(part).all() for part in (design.columns, offset) if part is not None
+        ):
             raise Unbatchable
-        basis = orthogonalise(columns, True, padding)
+        basis = orthogonalise(design.columns, True, picks)
         if not basis.kept.all():
             raise Unbatchable
         self.sources.append(Linked(0, link, parameter.working))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jackfit.core.numerics.arrays import BLOCK, Array, Mask, blocks
+from jackfit.core.numerics.arrays import BLOCK, Array, Indices, Mask, blocks
 
 # These change answers.
 _CHOLESKY_SHARE = 1e-3  # Cholesky is trusted if each column keeps this share of its spread
@@ -34,12 +34,13 @@ class Orthogonal:
     kept: Mask  # (samples, columns)
 
 
-def orthogonalise(design: Array, intercept: bool, padding: Mask | None = None) -> Orthogonal:
+def orthogonalise(design: Array, intercept: bool, picks: Indices | None = None) -> Orthogonal:
     """Return an orthogonal basis for `design`, which is overwritten.
 
     Of columns that depend on each other, the later ones are aliased.
 
-    `padding` marks the columns of each sample that are zeros, to be kept as they are.
+    With `picks`, (choices, columns), return a basis for each choice of one sample's columns, all
+    from one matrix of cross products. The pick -1 is a column of zeros, to be kept as it is.
     """
     count, samples, rows = design.shape
     if not count:
@@ -53,9 +54,13 @@ def orthogonalise(design: Array, intercept: bool, padding: Mask | None = None) -
         centre = x[:, 1:].mean(-1)
         x[:, 1:] -= centre[..., None]
         mixing[:, 1:, 0] = -centre
-    gram = x @ x.swapaxes(1, 2) / rows
-    if padding is not None:
-        gram += padding[:, None] * np.eye(count)
+    gram, padding = x @ x.swapaxes(1, 2) / rows, None
+    if picks is not None:
+        (samples, count), padding = picks.shape, picks < 0
+        either, pairs = padding[..., None] | padding[:, None], (0, picks[..., None], picks[:, None])
+        gram, mixing = (np.where(either, np.eye(count), each[pairs]) for each in (gram, mixing))
+        design = np.vstack([x[0], np.zeros(rows)])[picks.T]
+        x = design.transpose(1, 0, 2)
     spread = np.sqrt(np.diagonal(gram, axis1=1, axis2=2))
     try:
         factor = np.linalg.cholesky(gram)
