@@ -19,8 +19,8 @@ def default_families(record: Record) -> list[str]:
     y = record.y[present]
     if record.censoring and (y > 0).all():
         lower, upper = (np.isinf(end[present]).any() for end in record.censoring)
-        if upper and not lower:
-            return ["lifetimes"]
+        if upper and not lower:  # a ceiling is as often an instrument's as the end of a life test
+            return ["lifetimes", "continuous"] if record.has_ceiling else ["lifetimes"]
     if (y < 0).any():
         return ["continuous"]
     if record.resolution in (None, 1) and record.is_whole and (y <= _LARGEST_COUNT).all():

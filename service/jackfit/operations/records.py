@@ -38,6 +38,7 @@ class Record:
     gaps: dict[str, Mask] = field(default_factory=dict)  # of the columns that a row cannot lack
     columns: set[str] = field(default_factory=set)  # all that describe the response
     has_trials: bool = False  # from cbind()
+    has_ceiling: bool = False  # the censoring was given as a limit, `above`
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -221,6 +222,7 @@ def read_record(request: SelectionRequest, table: Described, reader: Reader) -> 
     survival, place = _left_sides(request, recorder)
     spec = request.censoring or Censoring()
     given = {field for field, value in spec if value is not None}
+    record.has_ceiling = "above" in given
     if request.weights:
         recorder.weights(request.weights)
     if request.groups:

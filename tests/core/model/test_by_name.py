@@ -134,6 +134,7 @@ def test_the_defaults_suit_lifetimes_and_zeros(rng):
         return {model["family"] for model in select(data, **fields)["models"]}
 
     assert {"gompertz", "weibull"} < families(followed_up(50), censoring={"event": "seen"})
+    assert {"gompertz", "gev"} < families(np.arange(1.5, 40), censoring={"above": 30})
     claims = rng.gamma(2, 50, 60) * (rng.random(60) < 0.6)
     assert families(claims) == {"tweedie", "hurdle_gamma", "hurdle_lognormal"}
     assert "do not compare" in refusal(claims, ["tweedie", "normal"])[1]
