@@ -12,7 +12,7 @@ from jackfit.core.fit import condensed
 from jackfit.core.fit.kinks import finish_at_kinks
 from jackfit.core.fit.newton import PRECISION, maximise
 from jackfit.core.fit.nonregular import along_edge, beside_edges, stop_on_edges
-from jackfit.core.fit.result import Maxima
+from jackfit.core.fit.result import Maxima, Status
 from jackfit.core.fit.search import on_plateau, search
 from jackfit.core.model.independent import Model
 from jackfit.core.model.likelihood import Likelihood
@@ -95,6 +95,9 @@ def _from_edge(model: Model, problems: Problems, fits: Maxima, tolerance: float)
         order = np.lexsort([-distance, problems.sample])
         rank = leaving - np.searchsorted(problems.sample[order], problems.sample[order])
         leaving = np.union1d(order[rank < _MOST_INFLUENTIAL], np.flatnonzero(~maxima.found))
+    # A close call between the edge and the inside needs both values in full.
+    rough = leaving[maxima.status[leaving] == Status.CONDENSED]
+    maxima.assign(rough, along_edge(model, problems[rough], fits[rough], 0))
     on_edge = fits[leaving]
     on_edge.theta[maxima.found[leaving]] = maxima.theta[leaving[maxima.found[leaving]]]
     start = beside_edges(model, problems[leaving], on_edge)

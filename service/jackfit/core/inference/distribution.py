@@ -22,6 +22,7 @@ _UNDO: dict[str | None, Callable[[Array], Array]] = {
 }
 _OPEN = Bounds(np.full((1, 1), -np.inf), np.full((1, 1), np.inf))
 _MOST_TERMS = 20_000
+_LEAST_SHARE = 1e-16  # stands for a uniform draw of exactly 0
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,12 @@ class Distribution:
             0,
             np.nan_to_num(np.exp(value)),
         )
+
+    def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+        """Return random values of the raw response, by the family's own sampler if it can serve."""
+        if self.window is None:
+            return _UNDO[self.transform](self.family.draw(rng, self.at, shape) + self.origin)
+        return self.quantile(np.maximum(rng.random(shape), _LEAST_SHARE))
 
     def quantile(self, share: Array) -> Array:
         if self.window is None:

@@ -130,7 +130,7 @@ def p_value(
     as_bad, left = np.zeros(0, dtype=bool), resamples_for(data.n)
     while left and as_bad.sum() < _ENOUGH_AS_BAD:
         count = min(left, 2 * _ENOUGH_AS_BAD, max(8 * BLOCK // data.n, 1))
-        y = source.quantile(np.maximum(rng.random((count, data.n)), 1e-16))
+        y = source.draw(rng, (count, data.n))
         values = _refitted(candidate, _as_recorded(data, y, rng), seed, truth, theta)
         as_bad, left = np.r_[as_bad, values[~np.isnan(values)] >= observed], left - count
     if as_bad.sum() < _ENOUGH_AS_BAD:
