@@ -6,7 +6,7 @@ import numpy as np
 
 import jackfit
 from benchmarks.headline import TEN
-from tests.operations.test_decisions import censored, continuous, counts
+from tests.operations.test_goodness import censored, continuous, counts
 from tests.support import fit, select, simulate
 
 TRIALS = 1000

@@ -24,6 +24,7 @@ _NONE = "\x1f"  # the delimiter of a file with one column
 _ALIGNED = "  "  # two or more spaces, where cells hold single ones
 _SNIFFED = 1_000_000  # characters
 _DELIMITED = re.compile(r"[;\t|]|,(?!\d)|\D,")
+_SPACED_THOUSANDS = re.compile(r"(?<![\d.])-?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?(?!\d)")
 _END = "\x03"
 
 
@@ -109,9 +110,11 @@ def _spaces(lines: list[str], numbers: list[int]) -> str | None:
     if uneven and len(aligned) == 1 and aligned != {1}:
         return _ALIGNED
     one_name = named == 1 and not lines[rows[0] - 1].startswith((" ", '"'))
-    if one_name and (is_number(bare[rows[0]]) or not all(map(is_number, split[rows[0]]))):
-        return None  # as in 12 kg
-    if all(re.fullmatch(r"-?[1-9]\d{0,2}( \d{3})+([.,]\d+)?", bare[k]) for k in rows):
+    if one_name and (
+        _SPACED_THOUSANDS.search(bare[rows[0]]) or not all(map(is_number, split[rows[0]]))
+    ):
+        return None  # as in 12 000, or 12 kg
+    if all(_SPACED_THOUSANDS.fullmatch(bare[k]) for k in rows):
         raise InvalidInput(
             f"Line {numbers[rows[0]]} could be one number, with spaces between its thousands, or"
             " several. Set delimiter to space for several, or to ';' for one."

@@ -135,6 +135,8 @@ def test_the_defaults_suit_lifetimes_and_zeros(rng):
 
     assert {"gompertz", "weibull"} < families(followed_up(50), censoring={"event": "seen"})
     assert {"gompertz", "gev"} < families(np.arange(1.5, 40), censoring={"above": 30})
+    visits = {"well": [0, 1, 1, 2, 2, 3, 4, 5], "ill": [1, 2, 2, 3, 3, 4, 5, 6]}
+    assert select(visits, censoring={"lower": "well", "upper": "ill"})["resolution"] is None
     claims = rng.gamma(2, 50, 60) * (rng.random(60) < 0.6)
     assert families(claims) == {"tweedie", "hurdle_gamma", "hurdle_lognormal"}
     assert "do not compare" in refusal(claims, ["tweedie", "normal"])[1]

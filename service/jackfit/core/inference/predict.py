@@ -41,9 +41,11 @@ def predict(fitted: Fitted, question: NewData, confidence: Confidence | None) ->
     """Predict from a single sample's fit, with jackknife errors and profile intervals."""
     point = estimated(fitted)
     quantities = Quantities(point.model.predicting(question.random), question)
-    if (dependence := quantities.model.dependence) and dependence.doubts(quantities.rows)[0]:
-        return predict_kept(point, question, confidence)  # a group's effect has no profile
     smooth, notes = _point_table(point, quantities)
+    # A group's own effect has no profile, so its rows are predicted as from a kept fit.
+    own = (np.zeros(smooth.shape) + _from_effects(point, quantities, smooth) > 0).any(axis=0)
+    if own.all():
+        return predict_kept(point, question, confidence)
 
     def table(theta: Array, regime: Indices) -> Array:
         values = np.empty((len(theta), *question.shape))
@@ -60,6 +62,14 @@ def predict(fitted: Fitted, question: NewData, confidence: Confidence | None) ->
     if confidence:
         scale = quantities.scale(point.theta)
         curves = uncertainty(fitted, quantities.cells, smooth, errors, scale, confidence)
+    if own.any():
+        kept = predict_kept(point, question, confidence)
+        errors = np.where(own, kept.errors, errors)
+        if curves and kept.curves:
+            values = np.where(own, kept.curves.values, curves.values)
+            curves = replace(
+                curves, values=values, slopes=np.where(own, kept.curves.slopes, curves.slopes)
+            )
     return _finished(quantities, smooth, errors, curves, notes)
 
 

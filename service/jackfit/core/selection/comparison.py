@@ -140,7 +140,9 @@ class Comparison:
             quoted(self.outcomes[k].candidate.name) for k in np.flatnonzero(np.isnan(scores))
         ]:
             causes.append(f"{listed(unscored)} got no {self.select_by} score")
-        if causes:
+        if causes and self.selected is None:
+            yield Note("failed_candidates", f"{', and '.join(causes)}. Each says why.")
+        elif causes:
             yield Note(
                 "failed_candidates",
                 f"The choice was made among fewer candidates: {', and '.join(causes)}. Each says"

@@ -252,3 +252,18 @@ def test_groups_of_one_row_fail_a_normal_but_not_a_poisson():
 
     model = fit(data, "poisson", formula="count ~ (1 | g)")
     assert model["log_likelihood"] == pytest.approx(-optimize.minimize(loss, [1, 1]).fun, abs=1e-6)
+
+
+def test_a_row_s_prediction_does_not_depend_on_the_others():
+    counts = [2, 4, 5, 9, 14, 19, 0, 2, 1, 5, 6, 11]
+    data = {"site": list("aaabbbcccddd"), "x": [1, 2, 3] * 4, "y": counts}
+
+    def predicted(*sites):
+        asked = {"data": {"x": [2] * len(sites), "site": sites}}
+        model = fit(data, "poisson", formula="y ~ x + (1 | site)", intervals=0.95, predict=asked)
+        return [row["mean"] for row in model["predictions"]["rows"]]
+
+    for together, alone in zip(
+        predicted("b", "new"), predicted("b") + predicted("new"), strict=True
+    ):
+        assert together == pytest.approx(alone)
