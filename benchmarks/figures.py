@@ -8,6 +8,7 @@ from jackfit.schemas.studies import STUDIES
 from tests.support import simulate
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
+DRAWN = ("poster", "unit-scales", "nested", "misspecified")
 # Lee and Babu's counts at n = 15, 30 and 50.
 PRINTED = {
     "aic": ("382/47/71", "471/13/16", "496/3/1"),
@@ -19,7 +20,7 @@ PRINTED = {
 }
 
 if __name__ == "__main__":
-    answers = {name: simulate(**study.request) for name, study in STUDIES.items()}
+    answers = {name: simulate(**STUDIES[name].request) for name in DRAWN}
     for name, answer in answers.items():
         (right,) = (c for c in answer["results"][0]["failed"] if c.startswith(("order 1", "C(")))
         drawn = svg(rates(answer, right), alone=True)

@@ -1,4 +1,4 @@
-"""Deletions at kinks and walls from the near rows alone, against refits of every deletion."""
+"""Deletions that are solved on a few rows, against refits of every deletion."""
 
 import os
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from jackfit.core.fit import compressed
 from tests.support import assert_same_scores, fit
 
 SEEDS = range(int(os.environ.get("ROUTE_SEEDS", "1")))
@@ -76,3 +77,19 @@ def test_groups_left_out_of_a_laplace_match_medians(rng):
         held_out += (terms * w)[g == group].sum()
     model = fit({"y": y, "g": g, "w": w}, "laplace", response="y", groups="g", weights="w")
     assert model["scores"]["cv1"] == pytest.approx(-2 * held_out, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_mixture_on_a_ridge_is_refitted_on_a_few_weighted_rows(seed, monkeypatch):
+    solved, deletions = [], compressed.deletions
+
+    def noted(*arguments):
+        maxima = deletions(*arguments)
+        solved.append(maxima.found.sum())
+        return maxima
+
+    monkeypatch.setattr(compressed, "deletions", noted)
+    y = np.random.default_rng(seed).normal(size=2100)
+    model = {"family": "normal", "components": 2, "shared": "scale"}
+    assert_same_scores(fit(y, model), fit(y, model, tolerance=0))
+    assert sum(solved) > 30

@@ -8,7 +8,7 @@ used only where no climb from the fit can tell: on a plateau, at infinity, or wh
 
 import numpy as np
 
-from jackfit.core.fit import condensed
+from jackfit.core.fit import compressed, condensed
 from jackfit.core.fit.kinks import finish_at_kinks
 from jackfit.core.fit.newton import PRECISION, maximise
 from jackfit.core.fit.nonregular import along_edge, beside_edges, stop_on_edges
@@ -44,6 +44,9 @@ def follow(
         and best.regular.all()
     ):
         maxima = condensed.deletions(model, problems, best.theta[problems.sample], tolerance)
+    elif tolerance and compressed.applies(model, problems) and best.smooth.all():
+        maxima = compressed.deletions(model, problems, model.constraints.snapped(guess), precision)
+        maxima.value[on_plateau(model, maxima.theta)] = -np.inf
     elif (best.found & best.regular).all():
         return _from_regular(model, problems, guess, best.theta[problems.sample], precision)
     else:

@@ -72,8 +72,7 @@ def _from_regular(
         error_control.by_polynomial(model, best, local, wanted, out, tolerance, route)
         return
     if wanted.any():
-        guess = local.theta[..., None] - local.axes @ local.scores * local.inflation[:, None]
-        refit_units(model, best, local, wanted, guess, out, tolerance)
+        refit_units(model, best, local, wanted, local.first_order(), out, tolerance)
 
 
 def _deletions(wanted: Mask) -> Problems:

@@ -52,6 +52,10 @@ def by_polynomial(
         trusted |= climb_far(local, wanted & ~trusted, guess, out)
     trusted &= _keeps_its_constraints(model, local, out.theta)
     estimated, to_refit = (wanted & ~out.refitted & kind for kind in (trusted, ~trusted))
+    # Where the polynomial fails, its guess may lie on the slope of another maximum.
+    if len(far := np.flatnonzero(to_refit.any(axis=0))):
+        first = local.first_order(far)
+        out.theta[..., far] = np.where(to_refit[:, None, far], first, out.theta[..., far])
     np.copyto(out.gain, guess.gain, where=estimated)
     np.copyto(out.held_out, guess.held_out, where=estimated)
 

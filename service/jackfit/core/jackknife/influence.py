@@ -14,7 +14,7 @@ import numpy as np
 
 from jackfit.core.model.independent import Model
 from jackfit.core.model.likelihood import Likelihood, StandIn, State
-from jackfit.core.numerics.arrays import Array, Mask
+from jackfit.core.numerics.arrays import Array, Indices, Mask
 from jackfit.core.numerics.products import dot
 
 # These change answers: with less information than this, a direction counts as undetermined.
@@ -55,6 +55,11 @@ class Influence:
     def inflation(self) -> Array:
         """Return 1 / (1 - h_i), kept within what is safe for a first step."""
         return np.asarray(1 / (1 - np.clip(self.leverage, -1, 1 - 1 / _MOST_INFLATION)))
+
+    def first_order(self, units: Indices | slice = slice(None)) -> Array:
+        """Return (samples, p, units): the estimate without each unit, to first order."""
+        steps = self.scores[..., units] * self.inflation[:, None, units]
+        return np.asarray(self.theta[..., None] - self.axes @ steps)
 
     @property
     def squared_step(self) -> Array:
