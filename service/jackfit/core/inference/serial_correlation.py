@@ -33,7 +33,7 @@ def residuals(fitted: Fitted) -> Array:
 
 def autocorrelation(values: Array) -> Array:
     """Return it along the last axis."""
-    values = values - values.mean(axis=-1, keepdims=True)
+    values = values - np.add.reduce(values, axis=-1, keepdims=True) / values.shape[-1]
     return np.asarray(np.vecdot(values[..., 1:], values[..., :-1]) / np.vecdot(values, values))
 
 

@@ -76,19 +76,29 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     y = seen.y - origin
     statistics = family.statistics(y, fixed)
     y = y.repeat(len(siblings), axis=0) if siblings else y
-    rows = replace(rows, y=y, statistics=statistics, intervals=intervals, window=window)
-    rows = replace(rows, levels=parts.levels) if parts.levels and len(y) == 1 else rows
+    levels = parts.levels if len(y) == 1 else None
+    rows = Rows(
+        y,
+        statistics,
+        rows.designs,
+        rows.offsets,
+        rows.columns,
+        rows.weights,
+        intervals,
+        window,
+        levels,
+    )
 
     family, edges = _edges(family, parts, fixed, intervals is not None)
     walls = [edge.shape for edge in edges if isinstance(edge, NonRegular) and edge is not family]
     unitless = not isinstance(leading, Linked) or leading.link.low == 0
     size = parts.predictors[-1].span.stop if parts.predictors else 0
+    narrowed = ((p, family.narrowed(p.parameter, data.n, size)) for p in parts.predictors)
     predictors = tuple(
-        replace(p, parameter=family.narrowed(p.parameter, data.n, size)) for p in parts.predictors
+        p if own is p.parameter else replace(p, parameter=own) for p, own in narrowed
     )
-    constraints = constraints_of(
-        predictors, np.broadcast_to(seen.y, rows.y.shape), data.n, walls, unitless
-    )
+    values = np.broadcast_to(seen.y, y.shape) if siblings else seen.y
+    constraints = constraints_of(predictors, values, data.n, walls, unitless)
     if isinstance(family, Ordinal):  # a deletion can empty a level, whose thresholds then meet
         constraints = constraints.rising(predictors[0].span.stop)
     model = Model(
@@ -109,7 +119,8 @@ def build(candidate: Candidate, data: Observations, siblings: Sequence[Candidate
     if candidate.components > 1:
         model = mixed(model, candidate.components, candidate.min_scale_ratio, candidate.shared)
     _check_rows(model)
-    model = replace(model, nested=tuple(_nested(asked.independent, model, siblings)))
+    if nested := tuple(_nested(asked.independent, model, siblings)):
+        model = replace(model, nested=nested)
     if candidate.is_dependent:
         _check_rows(model := dependent(candidate, model))
     return model

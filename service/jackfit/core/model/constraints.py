@@ -60,7 +60,9 @@ class Constraints:
     def duals(self, held: Mask) -> Array:
         """Return (problems, p, constraints): the pseudo-inverse of each one's held normals."""
         if len(self.levels) == 1:
-            return np.asarray(held[:, None, :] * (self.normals.T / np.square(self.normals).sum()))
+            return np.asarray(
+                held[:, None, :] * (self.normals.T / np.vdot(self.normals, self.normals))
+            )
         duals = []
         for pattern in held:
             key = pattern.tobytes()

@@ -155,7 +155,7 @@ def _alone(candidate: Candidate, data: Observations, wanted: Options) -> Outcome
         outcome = scored([candidate], build(candidate, rows), wanted)[0].finished()
     except Unfittable as error:
         return Failure(candidate, str(error))
-    if isinstance(outcome, ScoredModel):
+    if isinstance(outcome, ScoredModel) and rows is not data:
         outcome = replace(outcome, on_own_rows=True)
     return outcome.on_units(units)
 
