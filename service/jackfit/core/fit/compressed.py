@@ -23,6 +23,8 @@ from jackfit.core.model.likelihood import Likelihood
 from jackfit.core.model.rows import Problems
 from jackfit.core.numerics.arrays import Array, Indices, blocks
 
+_SHARE_OF_TOLERANCE = 0.01  # by which the rules may differ, summed over all deletions
+
 # These change only speed, since each result is checked against a finer rule.
 _NODES = 8  # in a panel
 _FEWEST_PANELS, _GROWTH = 20, 3
@@ -43,11 +45,14 @@ def applies(model: Likelihood, problems: Problems) -> TypeGuard[Model]:
     return is_simple and model.samples == 1 and model.units >= _FEWEST_ROWS
 
 
-def deletions(model: Model, problems: Problems, start: Array, precision: float) -> Maxima:
+def deletions(
+    model: Model, problems: Problems, start: Array, precision: float, tolerance: float
+) -> Maxima:
     """Climb from each start. A deletion on which two rules differ is returned with no maximum."""
     assert problems.left_out is not None
     maxima, pending = Maxima.none(*start.shape), np.arange(len(problems))
-    rounding = model.rounding(model.terms(start[:1], model.rows, derivatives=False).value)[0]
+    allowed = _SHARE_OF_TOLERANCE * tolerance / model.n
+    allowed += model.rounding(model.terms(start[:1], model.rows, derivatives=False).value)[0]
     order, panels = np.argsort(model.rows.y[0]), _FEWEST_PANELS
     rule = _rule(model, order, panels)
     while len(pending) and (panels := panels * _GROWTH) * _NODES < model.units:
@@ -59,7 +64,7 @@ def deletions(model: Model, problems: Problems, start: Array, precision: float) 
             )
             found = maximise(*coarse, start[index], precision)
             values = [on.state(found.theta, some, False).value for on, some in (coarse, fine)]
-            found.value[~(np.abs(values[0] - values[1]) < rounding)] = -np.inf
+            found.value[~(np.abs(values[0] - values[1]) < allowed)] = -np.inf
             maxima.assign(index, found)
         rule, pending = finer, pending[~maxima.found[pending]]
     return maxima

@@ -45,7 +45,8 @@ def follow(
     ):
         maxima = condensed.deletions(model, problems, best.theta[problems.sample], tolerance)
     elif tolerance and compressed.applies(model, problems) and best.smooth.all():
-        maxima = compressed.deletions(model, problems, model.constraints.snapped(guess), precision)
+        start = model.constraints.snapped(guess)
+        maxima = compressed.deletions(model, problems, start, precision, tolerance)
         maxima.value[on_plateau(model, maxima.theta)] = -np.inf
     elif (best.found & best.regular).all():
         return _from_regular(model, problems, guess, best.theta[problems.sample], precision)

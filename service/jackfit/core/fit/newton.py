@@ -114,7 +114,7 @@ def maximise(
         length = np.maximum.reduce(np.abs(step) / at.reach, axis=1)
         share = np.minimum(at.radius / length, room) * at.damping
         trial = at.theta + share[:, None] * step
-        noise = _ROUNDING * (np.abs(at.value) + model.n)
+        noise = _ROUNDING * (np.abs(at.value) + model.n) + model.roughness
 
         if np.count_nonzero((decrement < _NEARLY * precision) | (at.damping < _STRUGGLING)):
             done = concave & _arrived(at, decrement, share == 1, count, precision, model.is_smooth)

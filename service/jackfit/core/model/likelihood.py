@@ -64,6 +64,7 @@ class Objective(ABC):
 
     constraints: Constraints
     most_steps = 150  # of one climb
+    roughness = 0.0  # by how much its values may disagree with its derivatives, beyond rounding
 
     @property
     @abstractmethod

@@ -62,6 +62,7 @@ class _Part(NamedTuple):
 @dataclass(frozen=True)
 class IntegratedEffects(Clustered):
     rung: int = field(default=0, kw_only=True)  # of _COUNTS
+    roughness: float = field(default=0.0, kw_only=True)  # while it has only a first climb's nodes
     # At a point near the fit, for each cluster: its information about an effect, and its mode.
     information: Array | None = field(default=None, kw_only=True)
     modes: Array | None = field(default=None, kw_only=True)
@@ -104,7 +105,9 @@ class IntegratedEffects(Clustered):
                 " huge, or a group's likelihood has several peaks. Use fewer effects or a family"
                 " with lighter tails, or make the factor a fixed term."
             )
-        return replace(near, rung=rung, begun=theta[None]) if is_first or rung > self.rung else None
+        if not (is_first or self.roughness or rung > self.rung):
+            return None
+        return replace(near, rung=rung, begun=theta[None], roughness=_ROUGH_ERROR * is_first)
 
     def _part(self, theta: Array, part: Nesting) -> _Part:
         rows, starts, width = self.sorted_rows, part.cuts[0], self.dependence.width
