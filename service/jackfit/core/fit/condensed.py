@@ -32,6 +32,7 @@ _ERROR_PER_VALUE = 25  # what an error in a deletion's maximum may add to a scor
 _SHARE_FOR_OUTERMOST = 0.25  # of the tolerance, which the other results leave unused
 _DIFFERENCE = 0.3  # of a typical deletion
 _SLIGHT = 1e-3  # the same, for one unit's Hessian
+_STEPS_AMONG_KINKS = 14  # so short a climb that takes more is only zigzagging across a kink
 _DIRECTIONS = 12  # for each coordinate, in which the outermost results are checked
 
 # These change only speed.
@@ -56,6 +57,10 @@ class _Condensed(Model):
     @property
     def n(self) -> int:
         return self.whole_model.n
+
+    @property
+    def most_steps(self) -> int:  # type: ignore[override]
+        return _STEPS_AMONG_KINKS if self.has_kinks else self.whole_model.most_steps
 
     def without(self, units: Indices) -> Problems:
         weights = self.whole_model.weights_without(units, self.near_rows)
