@@ -50,7 +50,8 @@ def test_a_study_is_stopped_without_being_deleted(page, server):
     expect(bar).not_to_have_attribute("value", bar.get_attribute("value"))
     look(page, "progress")
     page.goto(server.url)
-    page.locator("section", has_text="Running now").get_by_role("link", name="scales").click()
+    with page.expect_navigation():
+        page.locator("section", has_text="Running now").get_by_role("link", name="scales").click()
     press(page, "Stop")
     assert server.http.get(job).json()["status"] == "cancelled"
     press(page, "Delete this result", "link")

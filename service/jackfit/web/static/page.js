@@ -42,11 +42,17 @@ function insertColumns(buttons) {
   formulas.selectionStart = formulas.value.length;
 }
 
+// A reload must not cut short the user's own way out of the page, such as Stop.
+let leftAt = -Infinity;
+addEventListener("submit", () => leftAt = performance.now());
+const isLeaving = () => performance.now() - leftAt < 5000;
+
 // Asking again and again outlives a restart, and whatever a proxy answers meanwhile.
 async function watch(card, pause = 100) {
   const reply = await fetch(card.dataset.job).catch(() => null);
   const job = reply?.ok && await reply.json().catch(() => null);
-  if ([401, 404].includes(reply?.status) || job?.finished_at) return location.reload();
+  const isOver = [401, 404].includes(reply?.status) || job?.finished_at;
+  if (isOver && !isLeaving()) return location.reload();
   card.querySelector("[role=status]").hidden = Boolean(job);
   if (job) {
     card.querySelector("progress").value = job.progress.done;
