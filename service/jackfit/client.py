@@ -57,7 +57,7 @@ class Client:
         timeout: float = 300,
         transport: httpx.BaseTransport | None = None,
     ):
-        """By default JACKFIT_URL, or a server on this machine, and JACKFIT_API_KEY."""
+        """The defaults are JACKFIT_URL, or a server on this machine, and JACKFIT_API_KEY."""
         key = (key or os.environ.get("JACKFIT_API_KEY", "")).strip()
         if not (key.isascii() and key.isprintable()):
             raise JackfitError("The key has a character that a header cannot carry.")
@@ -94,14 +94,14 @@ class Client:
             return Prediction.model_validate_json(self._send("POST", "predictions", content=body))
 
     def report(self, data: Any, models: Any = None, **fields: Any) -> str:
-        """The same selection as one HTML page."""
+        """Return the same selection as one HTML page."""
         with self._selection(data, models, fields) as body:
             return self._send(
                 "POST", "selections", content=body, headers={"Accept": "text/html"}
             ).decode()
 
     def start_selection(self, data: Any, models: Any = None, **fields: Any) -> Job:
-        """The same selection as a job, with no time limit."""
+        """Start the same selection as a job, with no time limit."""
         with self._selection(data, models, fields) as body:
             return Job.model_validate_json(
                 self._send("POST", "selections", content=body, headers={"Prefer": "respond-async"})
@@ -272,5 +272,5 @@ def _segment(item: Job | Dataset | str) -> str:
 
 
 def _json(request: Mapping[str, Any]) -> BytesIO:
-    """As a stream: httpx copies the rest of a bytes body at every write, in quadratic time."""
+    """Stream the body, since httpx copies the rest of a bytes body at every write."""
     return BytesIO(orjson.dumps(request, default=plain))

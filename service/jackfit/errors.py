@@ -89,7 +89,7 @@ def located(pointer: str) -> Iterator[None]:
 
 
 def quoted(text: object) -> str:
-    """A caller's word, short and printable enough for a message."""
+    """Return a caller's word, short and printable enough for a message."""
     shown = str(text)
     return repr(shown if len(shown) <= 60 else shown[:57] + "...")
 

@@ -111,7 +111,7 @@ async def loaded(parcel: Parcel) -> bytes:
 
 
 def accepted_form(request: Request, table: TableName | None) -> Form:
-    """JSON, unless the caller ranks another above it and above */*."""
+    """Choose JSON, unless the caller ranks another above it and above */*."""
     ranks = {}
     for option in request.headers.get("accept", "").lower().split(","):
         quality = re.search(r";\s*q=(\d?\.?\d+)", option)

@@ -74,7 +74,7 @@ async def running(
 
 @contextmanager
 def _scratch(root: Path) -> Iterator[Path]:
-    """A folder that stays locked while this server lives. Those of killed servers are cleared."""
+    """Give a folder that stays locked while this server lives, and clear killed servers' own."""
     root.mkdir(exist_ok=True)
     with _locked(root, fcntl.LOCK_EX):
         for folder in root.iterdir():

@@ -15,7 +15,7 @@ _SECONDS = 4e-3  # of arithmetic in a batch: enough to repay the overhead
 def batches(
     candidates: list[Candidate], widths: list[int], rows: int, wanted: Options
 ) -> Iterator[tuple[list[Candidate], int]]:
-    """Each with its greatest width."""
+    """Yield each batch with its greatest width."""
     width = {own.name: count for own, count in zip(candidates, widths, strict=True)}
     resampled = any(CRITERIA[name].correction for name in wanted.criteria)
     alone = resampled or wanted.goodness

@@ -123,7 +123,7 @@ def _check_known_scales(entries: list[Entry]) -> None:
 
 
 def columns_read(entries: list[Entry]) -> dict[str, bool]:
-    """Each column that any candidate reads, and whether all read it only as labels."""
+    """Return each column that any candidate reads, and whether all read it only as labels."""
     uses = dict.fromkeys(use for entry in entries for use in entry.candidate.columns())
     return {name: (name, False) not in uses for name, _ in uses}
 

@@ -7,7 +7,7 @@ GOODNESS_PER_CELL = 1.5e-7
 
 
 def _per_cell(candidate: Candidate, width: int) -> float:
-    """One pass over one row."""
+    """Return the cost of one pass over one row."""
     return _effort(candidate) * (8e-9 + 1e-10 * width**2)
 
 
@@ -19,7 +19,7 @@ def _effort(candidate: Candidate) -> float:
 def fitting(
     candidate: Candidate, width: int, rows: int, tolerance: float, samples: int = 1
 ) -> float:
-    """To fit a candidate of `width` parameters to a batch of samples, and delete every row."""
+    """Return the time to fit `width` parameters to a batch of samples, and delete every row."""
     if candidate.is_dependent:
         each = (
             (1 + sum(candidate.arma)) ** 2 / 4
@@ -49,7 +49,7 @@ def _by_hat(candidate: Candidate, tolerance: float) -> bool:
 def resampling(
     candidate: Candidate, width: int, rows: int, units: int, criteria: list[str], resamples: int
 ) -> float:
-    """What the criteria on request add for one sample."""
+    """Return what the criteria on request add for one sample."""
     passes = {
         "eic": 7 * resamples,
         "eic2": 7 * resamples * (1 + INNER_RESAMPLES),

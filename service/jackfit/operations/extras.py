@@ -41,7 +41,7 @@ class Extras:
         self.answer["warnings"].append(vars(note))
 
     def _named(self, units: Indices) -> Iterator[tuple[int, Answer]]:
-        """Each of the caller's rows, or each group, that these units stand for."""
+        """List each of the caller's rows, or each group, that these units stand for."""
         observed, groups = self.observed, self.observed.data.groups
         for unit in units.tolist():
             if groups:

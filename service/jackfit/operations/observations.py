@@ -42,7 +42,7 @@ def _are_mixed(candidates: Sequence[Candidate]) -> bool:
 
 
 def comparable(candidates: Sequence[Candidate], whole: bool) -> tuple[float | None, list[Note]]:
-    """The resolution that a mix of count and continuous candidates implies."""
+    """Return the resolution that a mix of count and continuous candidates implies."""
     if not whole or not _are_mixed(candidates):
         return None, []
     message = (

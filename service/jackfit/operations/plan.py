@@ -9,11 +9,11 @@ class Plan(Protocol):
 
     @property
     def costs(self) -> Sequence[float]:
-        """A rough number of seconds for each chunk."""
+        """Return a rough number of seconds for each chunk."""
 
     @property
     def units(self) -> Sequence[int]:
-        """How much progress each chunk makes."""
+        """Return how much progress each chunk makes."""
 
     @property
     def resampling_seconds(self) -> float:
@@ -22,4 +22,4 @@ class Plan(Protocol):
     def run(self, chunk: int) -> Any: ...
 
     def merge(self, results: Iterable[Any], drawn: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The answer and any plot data, from the result of every chunk, in any order."""
+        """Return the answer and any plot data, from the result of every chunk, in any order."""

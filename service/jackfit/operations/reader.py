@@ -33,7 +33,7 @@ class Reader:
         return self._sides[text]
 
     def response(self, given: str | None, models: Sequence[schemas.Model]) -> str | None:
-        """The column that the request and all its formulas agree on."""
+        """Return the column that the request and all its formulas agree on."""
         self.limits.check("max_candidates", len(models), "candidates", "/models")
         named = [] if given is None else [("/response", given)]
         formulas = [("/formula", self.shared)] + [

@@ -192,7 +192,7 @@ class Reading:
     def _expression(
         self, field: str, own: Collection[str], listed_in: str, more: Collection[str] = ()
     ) -> tuple[Node, list[str]]:
-        """An expression with parameters of its own, and the columns that it reads."""
+        """Return an expression with parameters of its own, and the columns that it reads."""
         if not own:
             raise self.fault(f"A {field} needs {listed_in}, which names its parameters.", listed_in)
         node = self.reader.expression(

@@ -61,7 +61,7 @@ class _Recorder:
     def numbers(
         self, source: float | str | None, place: str, open_end: float | None = None
     ) -> Array:
-        """A number or a column. With `open_end`, that stands for whatever is missing."""
+        """Read a number or a column. With `open_end`, that stands for whatever is missing."""
         if not isinstance(source, str):
             return np.full(self.table.n_rows, open_end if source is None else source)
         column = self.table.column(self.reader.column(source, place))

@@ -102,7 +102,7 @@ class Database:
 
     @contextmanager
     def writing(self, alone: bool = False) -> Iterator[sa.Connection]:
-        """One transaction. If `alone`, no other such runs beside it, in any replica."""
+        """Open one transaction. If `alone`, no other such runs beside it, in any replica."""
         # SQLite's writers take turns by sleeping, so queue this process's own with a lock.
         turn = self._writer if self.is_sqlite else nullcontext()
         with turn, _explained(), self.engine.begin() as connection:
@@ -124,7 +124,7 @@ class Database:
 
     @contextmanager
     def deleting(self, alone: bool = False) -> Iterator[sa.Connection]:
-        """A transaction that works on a full disk too, and then gives back the room it freed."""
+        """Open a transaction that works on a full disk too, and then gives back the room it freed."""
         if self._disk:
             self._disk.free_reserve_if_full()
         with self.writing(alone) as connection:

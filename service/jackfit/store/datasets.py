@@ -70,7 +70,7 @@ class Cache:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def lend(self, dataset_id: str, spool: Spool) -> Path:
-        """A link of the borrower's own, which outlives the cache's."""
+        """Give a link of the borrower's own, which outlives the cache's."""
         own = spool.new_file()
         try:
             os.link(self.folder / dataset_id, own)

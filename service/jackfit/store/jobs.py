@@ -34,7 +34,7 @@ def _job(row: sa.Row[Any]) -> Job:
 
 
 def counts(database: Database) -> dict[str, int]:
-    """Of every owner's jobs, by status."""
+    """Count every owner's jobs, by status."""
     with database.reading() as connection:
         rows = connection.execute(sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status))
         return {row[0]: row[1] for row in rows}

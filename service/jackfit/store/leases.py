@@ -38,7 +38,7 @@ class Leases:
     build: str
 
     def claim(self, excluding: Collection[str]) -> Lease | None:
-        """The oldest job that no live runner holds."""
+        """Claim the oldest job that no live runner holds."""
         now = self.database.now
         free = jobs.c.status.in_(UNFINISHED) & (jobs.c.leased_until < now)
         oldest = jobs.select().where(free, jobs.c.id.not_in(excluding)).order_by(jobs.c.id).limit(1)

@@ -17,7 +17,7 @@ _TURN = 0.1  # seconds that a task should hold a worker, so that other requests 
 
 
 def shares(costs: Sequence[float], workers: int) -> list[list[int]]:
-    """The chunks in groups of about equal cost, the dearest first."""
+    """Return the chunks in groups of about equal cost, the dearest first."""
     count = min(len(costs), workers * ceil(sum(costs) / _TURN / workers))
     groups: list[tuple[float, list[int]]] = [(0.0, []) for _ in range(count)]
     for chunk in sorted(range(len(costs)), key=lambda chunk: -costs[chunk]):

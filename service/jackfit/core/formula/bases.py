@@ -122,7 +122,7 @@ class Spline:
         return df - self.degree
 
     def derivatives(self, x: Array, order: int) -> list[Array]:
-        """By the recurrence of Cox and de Boor."""
+        """Build it by the recurrence of Cox and de Boor."""
         t = self.knots
         columns = [
             1.0 * ((a < b) & ((x >= a) | (a == self.low)) & ((x < b) | (b == self.high)))

@@ -83,7 +83,7 @@ class Distribution:
         return np.where(empty, -np.inf, mass)
 
     def log_share(self, y: Array, upper: bool) -> Array:
-        """log P(Y > y) or log P(Y <= y) within the window, for y on the family's own scale."""
+        """Return log P(Y > y) or log P(Y <= y) within the window, for y on the family's scale."""
         support, (low, high) = self.family.support, self.window or _OPEN
         below = y < support.lower if support.holds_lower else y <= support.lower
         y = np.where(below, -np.inf, np.where(y >= support.upper, np.inf, y))
@@ -104,7 +104,7 @@ class Distribution:
         return np.exp(self.log_share(self.own_scale(raw), upper=True))
 
     def density(self, raw: Array) -> Array:
-        """Or the probability, of a count."""
+        """Return the density, or a count's probability."""
         if self.family.support.discrete:
             return self.exceedance(raw - 1) - self.exceedance(raw)
         y, jacobian = censoring.transformed(raw, self.transform)

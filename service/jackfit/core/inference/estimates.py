@@ -125,7 +125,7 @@ def is_reparameterised(family: Family) -> bool:
 
 
 def reported(model: Model, theta: Array) -> tuple[Array, Array]:
-    """One sample's (p, points) in the caller's terms, and the Jacobian at the first point."""
+    """Return one sample's (p, points) in the caller's terms, and the first point's Jacobian."""
     if isinstance(model.family, Ordinal):
         jacobian = _to_thresholds(model)
         return jacobian @ theta, jacobian
@@ -252,12 +252,12 @@ class _Report:
 
 
 def _uses(mapping: Array, coordinates: Mask) -> Mask:
-    """Which rows of a linear map depend on any of the marked coordinates."""
+    """Mark the rows of a linear map that depend on any of the marked coordinates."""
     return np.asarray(np.vecdot(mapping != 0, coordinates[:, None]))
 
 
 def _along(directions: Array, span: slice, mapping: Array) -> Mask:
-    """Which rows of a linear map of some coordinates change along any of these directions."""
+    """Mark the rows of a linear map of some coordinates that change along these directions."""
     units = directions[:, span] / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300)
     return np.asarray(
         np.abs(mapping @ units).max(axis=2, initial=0) > 1e-4 * np.linalg.norm(mapping, axis=2)

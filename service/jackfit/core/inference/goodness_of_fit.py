@@ -33,7 +33,7 @@ class Goodness:
 
 
 def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
-    """log u and log(1 - u) of every observation's residual u, each sorted: (samples, n)."""
+    """Return (samples, n) twice: log u and log(1 - u) of every residual u, each sorted."""
     rows, found = model.rows, Distribution.of(model, theta, model.rows)
     support = model.family.support
     lower, upper = rows.y - (support.discrete | support.atom & (rows.y == support.lower)), rows.y
@@ -63,7 +63,7 @@ def log_tails(model: Model, theta: Array, seed: int) -> tuple[Array, Array]:
 
 
 def _spread_evenly(start: Array, end: Array, seed: int) -> Array:
-    """Where in its interval each residual falls. Each is uniform, and like intervals fill evenly.
+    """Place each residual in its interval. Each is uniform, and like intervals fill evenly.
 
     Under heavy censoring the noise of independent draws would drown the data. Resamples share the
     data's seed, so that the p-value is uniform at any one seed.
@@ -73,7 +73,7 @@ def _spread_evenly(start: Array, end: Array, seed: int) -> Array:
 
 
 def statistics(below: Array, above: Array) -> Array:
-    """(3, samples)."""
+    """Return (3, samples): the statistics, in the order of `Goodness`."""
     n = below.shape[1]
     odd = 2 * np.arange(n) + 1.0
     gap = np.exp(below) - odd / (2 * n)
@@ -180,7 +180,7 @@ def _as_recorded(data: Observations, y: Array, rng: np.random.Generator) -> Obse
 
 
 def _limits(y: Array, censored: Mask, shares: Array) -> Array:
-    """Where each row would be censored: as it was or, if it was not, somewhere beyond its value.
+    """Return where each row would be censored: as it was, or else somewhere beyond its value.
 
     That is drawn from the Kaplan-Meier curve of the censoring (Davison and Hinkley 1997, 3.5).
     """

@@ -44,7 +44,7 @@ class Candidate:
 
     @property
     def formula(self) -> Formula:
-        """Of the first parameter."""
+        """Return the first parameter's formula."""
         return self.formulas.get(self.family.parameters[0].name, _CONSTANT)
 
     @property
@@ -59,7 +59,7 @@ class Candidate:
 
     @property
     def kin(self) -> Hashable | None:
-        """The same for siblings, which differ only in their formula's terms and share a batch."""
+        """Return a key for siblings, which differ only in their terms and share a batch."""
         family, formula = self.family, self.formula
         special = not family.always_regular or isinstance(family, Custom) or self.components > 1
         # Where there may be several maxima, the one that is found must not depend on the batch.
@@ -93,7 +93,7 @@ class Candidate:
         return isinstance(self.family, Custom) and parameter.start is None
 
     def columns(self) -> Iterator[tuple[str, bool]]:
-        """Each column that is read, and whether only as labels."""
+        """Yield each column that is read, and whether only as labels."""
         for formula in self.formulas.values():
             yield from formula.columns()
         plain = [value for value in self.fixed.values() if isinstance(value, str)]
@@ -101,7 +101,7 @@ class Candidate:
         yield from ((name, False) for name in (*plain, *(self.curve.columns if self.curve else ())))
 
     def width(self, data: Observations) -> int:
-        """The number of parameters, before any is found to be aliased."""
+        """Return the number of parameters, before any is found to be aliased."""
         each = sum(
             data.designer.width(self.formulas.get(p.name, _CONSTANT))
             for p in self.family.parameters
@@ -116,7 +116,7 @@ class Candidate:
 
 
 def allowed(parameter: Parameter, value: Array) -> Mask:
-    """Which values, on its own scale, a parameter can be given."""
+    """Mark the values, on its own scale, that a parameter can be given."""
     if parameter.default is not None:
         return np.asarray((value >= 1) & (value == np.floor(value)) & np.isfinite(value))
     low, high = parameter.bounds

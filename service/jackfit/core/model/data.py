@@ -50,14 +50,14 @@ class Observations:
 
     @cached_property
     def group_starts(self) -> Indices | None:
-        """Where each group begins, and where the last one ends."""
+        """Return where each group begins, and where the last one ends."""
         if self.groups is None:
             return None
         return np.searchsorted(self.groups.codes[0], np.arange(len(self.groups.levels) + 1))
 
     @cached_property
     def frequencies(self) -> Array:
-        """How many deletions each unit stands for."""
+        """Return how many deletions each unit stands for."""
         if self.groups is not None:
             return np.ones(len(self.groups.levels))
         return np.ones(self.y.shape[1]) if self.weights is None else self.weights[0]
@@ -68,7 +68,7 @@ class Observations:
         return f"row {self.row_numbers[unit]}"
 
     def first_row(self, rows: Mask) -> int:
-        """Of the rows marked in any sample, the one that the caller sent first."""
+        """Find, of the rows marked in any sample, the one that the caller sent first."""
         marked = np.flatnonzero(rows.any(axis=0))
         return int(marked[self.row_numbers[marked].argmin()])
 
@@ -100,7 +100,7 @@ class Observations:
         return replace(self, y=y, censoring=ends)
 
     def condensed(self) -> tuple["Observations", Indices]:
-        """One sample in a standard order, with identical rows merged so that they share a deletion.
+        """Return one sample in a standard order, with identical rows merged into one unit.
 
         Also returns where each of the present rows went.
         """
@@ -143,7 +143,7 @@ _SORTED = 2000  # beyond this many rows, sorting pays only where it merges
 
 
 def _mixed(keys: list[Array | Indices], step: int = 1) -> Array:
-    """One number for each row, the same for identical rows and hardly ever for others."""
+    """Return a number for each row, the same for identical rows and hardly ever for others."""
     mixed = np.array(keys[-1][::step], dtype=np.float64)
     for k, key in enumerate(keys[:-1]):
         mixed += np.where(np.isinf(key[::step]), -0.7071, key[::step]) * (k + 2.3) ** 0.5

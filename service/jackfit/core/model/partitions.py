@@ -11,7 +11,7 @@ _MOST_WINDOWS = 48  # of each width
 
 
 def partitions(residuals: Sample, count: int, design: Array | None) -> Array:
-    """(samples, partitions, components, rows): each row's weight in each component."""
+    """Return (samples, partitions, components, rows): each row's weight in each component."""
     values, even = residuals.values, np.linspace(0, 1, count + 1)[None]
     if count == 2:
         along, outward = _two([0.5, 0.25, 0.75, 0.07, 0.93]), _two([0.5, 0.9])
@@ -40,7 +40,7 @@ def _two(cuts: list[float]) -> Array:
 
 
 def _bands(key: Sample, cuts: Array) -> Array:
-    """How much of each row lies in each band of the key's ranks. Tied rows can so be split."""
+    """Return each row's share in each band of the key's ranks. Tied rows can so be split."""
     order = np.argsort(key.values)
     weights = np.broadcast_to(1.0 if key.weights is None else key.weights, order.shape)
     shares = (weights + 1e-12) / weights.sum(axis=1, keepdims=True)

@@ -116,7 +116,7 @@ def _mirrored(trend: Trend) -> Trend:
 
 
 def least_squares(design: Design, target: Array, weights: Array | None) -> Array:
-    """(problems, columns). Without weights it relies on the design being orthonormal."""
+    """Return (problems, columns). Without weights it relies on the design being orthonormal."""
     size, count = design.shape[0], design.shape[-1]
     if target.shape[-1] == 1:
         target = target.repeat(count, axis=-1)
@@ -163,7 +163,7 @@ def _lottery(rows: int) -> Array:
 def _robust(
     design: Design, target: Array, fitted: Array, weights: Array | None, log_scale: Array | None
 ) -> list[Array]:
-    """Trends that outliers do not drag: lines through a few rows, refined by Cauchy weights."""
+    """Return trends that outliers do not drag: lines through a few rows, then reweighted."""
     count, size = fitted.shape
     counts = np.ones((1, size)) if weights is None else np.minimum(weights, 1e6)
     # The lottery goes by the rank of the residual, so that the order of the rows does not matter.
@@ -246,7 +246,7 @@ def _peaks(model: "Model", problems: Problems, sample: Sample, start: Array) -> 
 
 
 def pilot(model: "Model") -> "Model":
-    """A few weighted rows that stand for all: the extreme ones, and evenly spaced ranks between."""
+    """Keep a few weighted rows that stand for all: the extremes, and evenly spaced ranks."""
     rows = model.rows
     key = model.family.pseudo_response(rows.y, model.fixed(rows))
     if rows.designs and (design := rows.designs[0]) is not None:
