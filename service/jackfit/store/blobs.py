@@ -23,7 +23,7 @@ def _named(holder: str, prefix: str) -> sa.ColumnElement[bool]:
 
 
 def pieces(connection: sa.Connection, holder: str, prefix: str) -> Iterator[bytes]:
-    """This covers every value whose name begins so, in order."""
+    """Yield the pieces of every value whose name begins so, in order."""
     query = sa.select(parts.c.content).where(_named(holder, prefix))
     query = query.order_by(parts.c.name, parts.c.position)
     with connection.execute(query, execution_options={"yield_per": 8}) as rows:

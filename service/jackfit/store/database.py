@@ -124,7 +124,7 @@ class Database:
 
     @contextmanager
     def deleting(self, alone: bool = False) -> Iterator[sa.Connection]:
-        """Open a transaction that works on a full disk too, and then gives back the room it freed."""
+        """Open a transaction that works on a full disk too, and gives back the room it freed."""
         if self._disk:
             self._disk.free_reserve_if_full()
         with self.writing(alone) as connection:
