@@ -43,7 +43,7 @@ def swelling_files():
 def underestimated(seed):
     """Return a request that takes a second or so, though its size suggests a few milliseconds."""
     y = np.random.default_rng(seed).laplace(size=700)
-    return {"data": y.tolist(), "censoring": {"above": 1}, "models": "laplace"}
+    return {"data": y.tolist(), "censoring": {"above": 1}, "models": "laplace", "tolerance": 0}
 
 
 @pytest.fixture(scope="module")
