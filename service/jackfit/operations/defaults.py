@@ -25,17 +25,11 @@ def default_families(record: Record) -> list[str]:
         return ["continuous"]
     is_small_and_whole = record.is_whole and (y <= _LARGEST_COUNT).all()
     # Whole ends of an interval are times of inspection or edges of bins, which must not be widened.
-    if is_small_and_whole and record.resolution in (None, 1) and not _has_intervals(record):
+    has_intervals = record.censoring and record.censoring.are_intervals[present].any()
+    if is_small_and_whole and record.resolution in (None, 1) and not has_intervals:
         return ["binomial"] if (y <= 1).all() and not record.censoring else ["continuous", "counts"]
     weights = np.ones(len(y)) if record.weights is None else record.weights[present]
     exact = True if record.censoring is None else np.equal(*record.censoring)[present]
     if weights[(y == 0) & exact].sum() < max(_MANY_ZEROS * weights.sum(), _FEWEST_ZEROS):
         return ["continuous"]
     return ["semicontinuous", "continuous"] if record.resolution else ["semicontinuous"]
-
-
-def _has_intervals(record: Record) -> bool:
-    if record.censoring is None:
-        return False
-    lower, upper = (end[~record.missing] for end in record.censoring)
-    return bool(((lower < upper) & np.isfinite(lower) & np.isfinite(upper)).any())

@@ -244,7 +244,12 @@ class Family(ABC):
 
     def draw(self, rng: np.random.Generator, at: Sequence[Array], shape: tuple[int, int]) -> Array:
         """Return random values of this shape, by inverting the distribution function."""
-        return self.quantile(np.maximum(rng.random(shape), _LEAST_SHARE), at)
+        return self.quantile(random_shares(rng, shape), at)
+
+
+def random_shares(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
+    """Return uniform probabilities above 0, whose quantiles are a sample of any distribution."""
+    return np.maximum(rng.random(shape), _LEAST_SHARE)
 
 
 class NonRegular(Family):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from jackfit.core.families.base import Family, ScipyForm
+from jackfit.core.families.base import Family, ScipyForm, random_shares
 from jackfit.core.model import censoring
 from jackfit.core.model.rows import Bounds, Rows
 from jackfit.core.model.specification import Specification
@@ -22,7 +22,6 @@ _UNDO: dict[str | None, Callable[[Array], Array]] = {
 }
 _OPEN = Bounds(np.full((1, 1), -np.inf), np.full((1, 1), np.inf))
 _MOST_TERMS = 20_000
-_LEAST_SHARE = 1e-16  # stands for a uniform draw of exactly 0
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ class Distribution:
         """Return random values of the raw response, by the family's own sampler if it can serve."""
         if self.window is None:
             return _UNDO[self.transform](self.family.draw(rng, self.at, shape) + self.origin)
-        return self.quantile(np.maximum(rng.random(shape), _LEAST_SHARE))
+        return self.quantile(random_shares(rng, shape))
 
     def quantile(self, share: Array) -> Array:
         if self.window is None:

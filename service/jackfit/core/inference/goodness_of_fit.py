@@ -104,12 +104,7 @@ def why_no_p_value(data: Observations) -> str | None:
         return "the bootstrap would treat the rows of a series as independent"
     if data.groups is not None:
         return "the bootstrap would treat the rows of a group as independent"
-    if (
-        data.censoring
-        and (
-            np.isfinite(data.censoring.upper - data.censoring.lower) & np.less(*data.censoring)
-        ).any()
-    ):
+    if data.censoring and data.censoring.are_intervals.any():
         return "the data do not say how other values would have been put into intervals"
     return None
 

@@ -21,6 +21,12 @@ class Bounds(NamedTuple):
     lower: Array
     upper: Array
 
+    @property
+    def are_intervals(self) -> Mask:
+        """Mark the values that are known only to lie between two finite ends."""
+        finite = np.isfinite(self.lower) & np.isfinite(self.upper)
+        return np.asarray(finite & (self.lower < self.upper))
+
     def map(self, cut: Callable[[Array], Array]) -> "Bounds":
         return Bounds(cut(self.lower), cut(self.upper))
 
